@@ -2,10 +2,11 @@
 
 from sqlalchemy import bindparam, func, select
 
+from hub.chat.deliveries import queue_message
 from hub.chat.mirrors import channel_mirrors, follow_channel
 from hub.chat.platform import ChannelChanged, Platform, Refused, Wait
 from hub.store.base import Store
-from hub.store.outbox import Delivery, Settle, enqueue
+from hub.store.outbox import Delivery, Settle
 from hub.store.statements import sql
 from hub.store.tables.system import OutboxMessage
 from hub.store.transaction import Db, Tx
@@ -48,14 +49,8 @@ def queue_look_up(tx: Tx, connection_id: str, channel: str) -> None:
     tx.lock_name(f"outbox:{stream}")
     # The first may have been answered before the channel was shared. The second has not begun.
     if unshared and _unanswered(tx, connection_id, channel) < 2:
-        enqueue(
-            tx,
-            org_id=unshared[0].org_id,
-            stream=stream,
-            kind="chat.audience",
-            subject=connection_id,
-            payload={"connection_id": connection_id, "channel": channel},
-        )
+        about = {"channel": channel}
+        queue_message(tx, unshared[0].org_id, connection_id, stream, "chat.audience", about)
 
 
 async def look_up(platform: Platform, delivery: Delivery) -> Settle | None:

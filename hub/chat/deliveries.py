@@ -1,7 +1,8 @@
-"""Chat's use of the outbox: when a failed call is tried again, and when it waits for a person."""
+"""Chat's use of the outbox: what is queued, when it is tried again, when it waits for a person."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from cachetools import TTLCache
 from sqlalchemy import bindparam, select
@@ -10,7 +11,15 @@ from hub.chat.platform import ChatError, Doubtful, Platform, Refused, Unreachabl
 from hub.chat.platforms import Platforms, is_chat_on
 from hub.control_plane.hub import Hub
 from hub.errors import Unavailable
-from hub.store.outbox import Delivery, GiveUp, Handler, Retry, Settle, retry_failed
+from hub.store.outbox import (
+    Delivery,
+    GiveUp,
+    Handler,
+    Retry,
+    Settle,
+    enqueue,
+    retry_failed,
+)
 from hub.store.statements import sql
 from hub.store.tables.system import OutboxMessage
 from hub.store.transaction import Tx
@@ -21,6 +30,24 @@ MAX_REFUSALS = 9
 # Opens the cause of a delay that is no failure.
 WAITING = "Waiting:"
 
+# Every kind of message. Only these get a handler, so diagnostics can name whichever fails.
+DESCRIPTIONS = {
+    "chat.card": "Card",
+    "chat.card_edit": "Card update",
+    "chat.comment": "Comment",
+    "chat.comment_change": "Edit or deletion",
+    "chat.call": "Call for a decision",
+    "chat.acknowledgement": "An agent's acknowledgement",
+    "chat.files": "Links to files",
+    "chat.answer": "The bot's answer",
+    "chat.link_offer": "Account link",
+    "chat.direct": "Notification by direct message",
+    "chat.heard": "Incoming message",
+    "chat.question": "Question for an agent",
+    "chat.catch_up": "Catching up",
+    "chat.audience": "Checking who can read a channel",
+}
+
 ChatHandler = Callable[[Platform, Delivery], Awaitable[Settle | None]]
 
 _GIVEN_UP = sql(
@@ -28,6 +55,13 @@ _GIVEN_UP = sql(
     .where(OutboxMessage.subject == bindparam("connection_id"), OutboxMessage.state == "failed")
     .order_by(OutboxMessage.id)
 )
+
+
+def queue_message(
+    tx: Tx, org_id: str, connection_id: str, stream: str, kind: str, about: dict[str, Any]
+) -> None:
+    payload = {"connection_id": connection_id, **about}
+    enqueue(tx, org_id=org_id, stream=stream, kind=kind, subject=connection_id, payload=payload)
 
 
 def with_retries(hub: Hub, handler: ChatHandler) -> Handler:

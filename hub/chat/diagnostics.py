@@ -4,7 +4,7 @@ from typing import Literal
 
 from sqlalchemy import bindparam, func, select
 
-from hub.chat.deliveries import WAITING, release_held
+from hub.chat.deliveries import DESCRIPTIONS, WAITING, release_held
 from hub.chat.platforms import Platforms, chat_connection, for_a_caller
 from hub.chat.slack.manifest import SCOPES
 from hub.chat.teams.package import READ_PERMISSION
@@ -24,21 +24,6 @@ from hub.store.transaction import Db, Tx
 MAX_FAILURES_SHOWN = 50
 PERMISSIONS = SCOPES | {
     READ_PERMISSION: "replies that don't mention the bot, and checking whether a message arrived"
-}
-DESCRIPTIONS = {
-    "chat.card": "Card",
-    "chat.card_edit": "Card update",
-    "chat.comment": "Comment",
-    "chat.comment_change": "Edit or deletion",
-    "chat.call": "Call for a decision",
-    "chat.files": "Links to files",
-    "chat.answer": "The bot's answer",
-    "chat.link_offer": "Account link",
-    "chat.direct": "Notification by direct message",
-    "chat.heard": "Incoming message",
-    "chat.question": "Question for an agent",
-    "chat.catch_up": "Catching up",
-    "chat.audience": "Checking who can read a channel",
 }
 
 _UNSENT = (

@@ -3,7 +3,7 @@
 from functools import partial
 
 from hub.chat.audiences import Audiences, look_up
-from hub.chat.deliveries import ChatHandler, release_held, with_retries
+from hub.chat.deliveries import DESCRIPTIONS, ChatHandler, release_held, with_retries
 from hub.chat.diagnostics import works_again
 from hub.chat.inbound.catch_up import catch_up, note_switch
 from hub.chat.inbound.hearing import hear
@@ -45,13 +45,13 @@ def install(hub: Hub) -> None:
 
     mirroring = Mirroring(hub, poster)
     handlers: dict[str, ChatHandler] = {
-        "chat.card": mirroring.send_card,
-        "chat.card_edit": mirroring.edit_card,
-        "chat.comment": mirroring.send_comment,
-        "chat.comment_change": mirroring.change_comment,
-        "chat.call": mirroring.send_call,
-        "chat.acknowledgement": mirroring.send_acknowledgement,
-        "chat.files": mirroring.send_files,
+        "chat.card": partial(mirroring.handle, mirroring.send_card),
+        "chat.card_edit": partial(mirroring.handle, mirroring.edit_card),
+        "chat.comment": partial(mirroring.handle, mirroring.send_comment),
+        "chat.comment_change": partial(mirroring.handle, mirroring.change_comment),
+        "chat.call": partial(mirroring.handle, mirroring.send_call),
+        "chat.acknowledgement": partial(mirroring.handle, mirroring.send_acknowledgement),
+        "chat.files": partial(mirroring.handle, mirroring.send_files),
         "chat.answer": partial(answers.send_answer, poster),
         "chat.link_offer": partial(answers.send_link_offer, hub),
         "chat.direct": partial(direct.send_direct_message, hub, poster),
@@ -60,8 +60,8 @@ def install(hub: Hub) -> None:
         "chat.catch_up": partial(catch_up, hub.store),
         "chat.audience": look_up,
     }
-    for kind, handler in handlers.items():
-        hub.outbox.handle(kind, with_retries(hub, handler))
+    for kind in DESCRIPTIONS:
+        hub.outbox.handle(kind, with_retries(hub, handlers[kind]))
     hub.outbox.handle(BY_CHAT, direct.queue_direct_messages)
 
 

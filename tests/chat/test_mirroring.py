@@ -234,6 +234,17 @@ async def test_random_faults_lose_repeat_and_reorder_nothing(room, org):
             assert [text.split()[-1] for text in texts] == written[task["id"]]
 
 
+@sqlite_only
+async def test_diagnostics_name_an_acknowledgement_that_failed(room, org):
+    task = await room.task()
+    room.service.broken_channels.add(room.channel)
+    await org.owner.patch(f"/tasks/{task['id']}", agent_id=org.agent["id"])
+    await org.runtime.claim()
+    await room.settle()
+    failures = (await org.owner.get(f"{room.chat}/diagnostics"))["failures"]
+    assert any("acknowledgement for OPS-1" in each["what"] for each in failures)
+
+
 async def test_a_broken_channel_holds_up_no_other_and_loses_nothing(room, org):
     broken = room.service.add_channel("broken")
     await room.add_mirror(broken)

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam, select
 
 from hub.chat.audiences import queue_look_up
+from hub.chat.deliveries import queue_message
 from hub.chat.inbound.intake import queue_heard
 from hub.chat.mirrors import connection_mirrors
 from hub.chat.platform import Place, Platform, Refused
 from hub.chat.platforms import is_chat_on
 from hub.store.base import Store
-from hub.store.outbox import Delivery, Settle, enqueue
+from hub.store.outbox import Delivery, Settle
 from hub.store.statements import sql
 from hub.store.tables.chat import ChatState, ChatThread, HeardMessage, Mirror
 from hub.store.tables.system import Connection, OutboxMessage
@@ -59,14 +60,8 @@ def queue_catch_up(tx: Tx, connection: Connection) -> None:
     )
     for channel, root in threads:
         if (channel, root) not in queued:
-            enqueue(
-                tx,
-                org_id=connection.org_id,
-                stream=stream,
-                kind="chat.catch_up",
-                subject=connection.id,
-                payload={"connection_id": connection.id, "channel": channel, "root": root},
-            )
+            about = {"channel": channel, "root": root}
+            queue_message(tx, connection.org_id, connection.id, stream, "chat.catch_up", about)
 
 
 async def catch_up(store: Store, platform: Platform, delivery: Delivery) -> Settle | None:

@@ -5,6 +5,7 @@ nothing to do with a task or the bot is never stored.
 """
 
 from hub.chat.audiences import queue_look_up
+from hub.chat.deliveries import queue_message
 from hub.chat.mirrors import follow_channel
 from hub.chat.outbound.threads import has_unsettled_card, thread_at
 from hub.chat.platform import (
@@ -18,7 +19,7 @@ from hub.chat.platform import (
 )
 from hub.chat.platforms import is_chat_on, note_traffic
 from hub.store.base import Store
-from hub.store.outbox import Delivery, Settle, enqueue
+from hub.store.outbox import Delivery, Settle
 from hub.store.tables.chat import ChatState, HeardMessage
 from hub.store.tables.system import OutboxMessage, OutboxStream
 from hub.store.transaction import Db, Tx
@@ -63,15 +64,7 @@ def queue_heard(tx: Tx, org_id: str, connection_id: str, heard: Heard) -> None:
         # A command that is still waiting may be about to adopt this thread.
         or tx.find(OutboxStream, stream)
     ):
-        payload = {"connection_id": connection_id, "heard": vars(heard)}
-        enqueue(
-            tx,
-            org_id=org_id,
-            stream=stream,
-            kind="chat.heard",
-            subject=connection_id,
-            payload=payload,
-        )
+        queue_message(tx, org_id, connection_id, stream, "chat.heard", {"heard": vars(heard)})
 
 
 def forget_text(delivery: Delivery) -> Settle:

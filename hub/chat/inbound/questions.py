@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 
+from hub.chat.deliveries import queue_message
 from hub.chat.inbound.conversation import Conversation
 from hub.chat.inbound.intake import forget_text, heard_before
 from hub.chat.markup import links_in
@@ -12,7 +13,7 @@ from hub.control_plane.actors import Actor, as_actor
 from hub.control_plane.hub import Hub
 from hub.errors import HubError
 from hub.protocol.sources import AddSource
-from hub.store.outbox import Delivery, GiveUp, Settle, enqueue
+from hub.store.outbox import Delivery, GiveUp, Settle
 from hub.store.tables.people import Person
 from hub.store.tables.system import Connection
 from hub.store.tables.tasks import Task
@@ -22,18 +23,9 @@ MAX_LINKS = 10
 
 
 def queue_question(talk: Conversation, task: Task, body: str) -> None:
-    enqueue(
-        talk.tx,
-        org_id=task.org_id,
-        stream=f"chat:question:{task.id}",
-        kind="chat.question",
-        subject=talk.connection.id,
-        payload={
-            "connection_id": talk.connection.id,
-            "task_id": task.id,
-            "body": body,
-            "heard": asdict(replace(talk.heard, content={})),
-        },
+    about = {"task_id": task.id, "body": body, "heard": asdict(replace(talk.heard, content={}))}
+    queue_message(
+        talk.tx, task.org_id, talk.connection.id, f"chat:question:{task.id}", "chat.question", about
     )
 
 

@@ -1,18 +1,17 @@
 """The bot's own answers to what people write."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
 from pydantic import TypeAdapter
 
 from hub.chat.accounts import LINK_LIFETIME, link_url
-from hub.chat.deliveries import not_holding_the_thread
+from hub.chat.deliveries import not_holding_the_thread, queue_message
 from hub.chat.outbound.once import Poster
 from hub.chat.outbound.threads import stream_of, thread_at
 from hub.chat.platform import ChatUser, Heard, Link, Note, Place, Platform
 from hub.chat.platforms import note_traffic
 from hub.control_plane.hub import Hub
-from hub.store.outbox import Delivery, Settle, enqueue
+from hub.store.outbox import Delivery, Settle
 from hub.store.tables.system import Connection
 from hub.store.transaction import Tx
 
@@ -24,24 +23,15 @@ def queue_answer(tx: Tx, connection: Connection, heard: Heard, note: Note) -> No
     stream = (
         stream_of(thread) if thread else f"chat:say:{connection.id}:{place.channel}:{place.root}"
     )
-    _queue(tx, connection, stream, "chat.answer", place=asdict(place), note=asdict(note))
+    about = {"place": asdict(place), "note": asdict(note)}
+    queue_message(tx, connection.org_id, connection.id, stream, "chat.answer", about)
 
 
 def queue_link_offer(tx: Tx, connection: Connection, heard: Heard, user: ChatUser) -> None:
     without_text = replace(heard, content={"sender": heard.content.get("sender")})
     stream = f"chat:link:{connection.id}:{user.id}"
-    _queue(tx, connection, stream, "chat.link_offer", heard=asdict(without_text), name=user.name)
-
-
-def _queue(tx: Tx, connection: Connection, stream: str, kind: str, **payload: Any) -> None:
-    enqueue(
-        tx,
-        org_id=connection.org_id,
-        stream=stream,
-        kind=kind,
-        subject=connection.id,
-        payload={"connection_id": connection.id, **payload},
-    )
+    about = {"heard": asdict(without_text), "name": user.name}
+    queue_message(tx, connection.org_id, connection.id, stream, "chat.link_offer", about)
 
 
 async def send_answer(poster: Poster, platform: Platform, delivery: Delivery) -> Settle:

@@ -1,7 +1,7 @@
 """The notifications that people asked to get in chat, as direct messages from the bot."""
 
 from hub.chat.accounts import linked_chat_user, member_for
-from hub.chat.deliveries import not_holding_the_thread, only_looking
+from hub.chat.deliveries import not_holding_the_thread, only_looking, queue_message
 from hub.chat.outbound.once import Poster
 from hub.chat.outbound.wording import label
 from hub.chat.platform import ChatUser, Link, Note, Platform
@@ -9,7 +9,7 @@ from hub.chat.platforms import LABELS, is_chat_on, note_traffic
 from hub.control_plane.connections import connections_of_kinds
 from hub.control_plane.hub import Hub
 from hub.control_plane.notifications import still_to_send
-from hub.store.outbox import Delivery, Settle, enqueue
+from hub.store.outbox import Delivery, Settle
 from hub.store.tables.people import Person
 from hub.store.tables.system import Connection
 from hub.store.transaction import Db, Tx
@@ -27,13 +27,9 @@ async def queue_direct_messages(delivery: Delivery) -> Settle:
 
     def queue(tx: Tx) -> None:
         for connection in sending_connections(tx, delivery.org_id):
-            enqueue(
-                tx,
-                org_id=delivery.org_id,
-                stream=f"{delivery.stream}:{connection.id}",
-                kind="chat.direct",
-                subject=connection.id,
-                payload={"connection_id": connection.id, **delivery.payload},
+            stream = f"{delivery.stream}:{connection.id}"
+            queue_message(
+                tx, delivery.org_id, connection.id, stream, "chat.direct", delivery.payload
             )
 
     return queue

@@ -1,5 +1,6 @@
 """Sending what is queued for a task's thread."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -57,38 +58,43 @@ class _Job:
 
 
 class Mirroring:
-    """One outbox handler for each kind of message that `threads` queues."""
+    """One method for each kind of message that `threads` queues."""
 
     def __init__(self, hub: Hub, poster: Poster) -> None:
         self._hub = hub
         self._store = hub.store
         self._poster = poster
 
-    async def send_card(self, platform: Platform, delivery: Delivery) -> None:
+    async def handle(
+        self,
+        send: Callable[[_Job], Awaitable[Settle | None]],
+        platform: Platform,
+        delivery: Delivery,
+    ) -> Settle | None:
         job = await self._job(platform, delivery)
-        if job and job.thread.card_id:
+        return await send(job) if job else None
+
+    async def send_card(self, job: _Job) -> None:
+        if job.thread.card_id:
             await self._store.write(lambda tx: self._edit_if_stale(tx, job.mirror, job.thread))
-        elif job:
+        else:
             await self._open(job)
 
-    async def edit_card(self, platform: Platform, delivery: Delivery) -> Settle | None:
-        job = await self._job(platform, delivery)
-        if job is None or (card_id := job.thread.card_id) is None:
+    async def edit_card(self, job: _Job) -> Settle | None:
+        if (card_id := job.thread.card_id) is None:
             return None
         card = await self._card(job)
-        if digest(card) == job.thread.card_digest and not delivery.in_doubt:
+        if digest(card) == job.thread.card_digest and not job.delivery.in_doubt:
             return None
         with not_holding_the_thread():
             try:
-                await platform.edit(job.place, card_id, card, job.card_marker)
+                await job.platform.edit(job.place, card_id, card, job.card_marker)
             except Gone:
                 return lambda tx: threads.replace_card(tx, job.mirror, job.thread, card_id)
         return lambda tx: tx.update(job.thread, card_digest=digest(card))
 
-    async def send_comment(self, platform: Platform, delivery: Delivery) -> Settle | None:
-        if (job := await self._job(platform, delivery)) is None:
-            return None
-        comment_id = delivery.payload["comment_id"]
+    async def send_comment(self, job: _Job) -> Settle | None:
+        comment_id = job.delivery.payload["comment_id"]
         comment, heard = await self._store.read(
             lambda db: (db.get(Comment, comment_id), db.first(_HEARD_AS, comment_id=comment_id))
         )
@@ -97,7 +103,7 @@ class Mirroring:
             job.mirror.channel,
         )
         # A deleted comment that may have been posted is still settled, so that its copy can go.
-        if written_here or (comment.deleted_at and not delivery.in_doubt):
+        if written_here or (comment.deleted_at and not job.delivery.in_doubt):
             return None
         note = comment_note(self._hub, job.task, comment)
         job, posted = await self._reply(job, note, job.comment_marker)
@@ -108,7 +114,7 @@ class Mirroring:
                 tx.insert(
                     SentMessage,
                     id=job.comment_marker,
-                    org_id=delivery.org_id,
+                    org_id=job.delivery.org_id,
                     thread_id=job.thread.id,
                     root=job.thread.root,
                     message_id=posted.id,
@@ -117,12 +123,10 @@ class Mirroring:
 
         return remember
 
-    async def change_comment(self, platform: Platform, delivery: Delivery) -> Settle | None:
-        if (job := await self._job(platform, delivery)) is None:
-            return None
+    async def change_comment(self, job: _Job) -> Settle | None:
         comment, sent = await self._store.read(
             lambda db: (
-                db.get(Comment, delivery.payload["comment_id"]),
+                db.get(Comment, job.delivery.payload["comment_id"]),
                 db.find(SentMessage, job.comment_marker),
             )
         )
@@ -135,15 +139,13 @@ class Mirroring:
                     comment_note(self._hub, job.task, comment),
                     possibly_repeated=sent.possibly_repeated,
                 )
-                await platform.edit(place, sent.message_id, note, job.comment_marker)
+                await job.platform.edit(place, sent.message_id, note, job.comment_marker)
                 return None
-            await platform.delete(place, sent.message_id)
+            await job.platform.delete(place, sent.message_id)
         return lambda tx: tx.delete(sent)
 
-    async def send_call(self, platform: Platform, delivery: Delivery) -> Settle | None:
-        if (job := await self._job(platform, delivery)) is None:
-            return None
-        event = await self._store.read(lambda db: db.get(Event, delivery.payload["event_id"]))
+    async def send_call(self, job: _Job) -> Settle | None:
+        event = await self._store.read(lambda db: db.get(Event, job.delivery.payload["event_id"]))
         if await self._store.read(lambda db: _went_to_an_orchestrator(db, event)):
             return None
         person_id = event.data.get("person_id") or job.task.accountable_id
@@ -154,28 +156,26 @@ class Mirroring:
             )
         )
         with suppress(Doubtful, Refused):  # Better a call that only names the person than none.
-            user = user or await platform.user_by_email(person.email, job.mirror.channel)
+            user = user or await job.platform.user_by_email(person.email, job.mirror.channel)
         sentence, action, path = threads.CALLS[event.kind]
         sentence = sentence.format(actor=label(event.actor_name))
         url = self._hub.settings.base_url + path.format_map(event.data | {"key": job.task.key})
         call = sentence if user else f"{label(person.name)}: {sentence}"
-        await self._reply(job, Note(call=call, mention=user, link=Link(action, url)), delivery.id)
+        await self._reply(
+            job, Note(call=call, mention=user, link=Link(action, url)), job.delivery.id
+        )
         return job.note_sent
 
-    async def send_acknowledgement(self, platform: Platform, delivery: Delivery) -> Settle | None:
-        if (job := await self._job(platform, delivery)) is None:
-            return None
-        event = await self._store.read(lambda db: db.get(Event, delivery.payload["event_id"]))
+    async def send_acknowledgement(self, job: _Job) -> Settle | None:
+        event = await self._store.read(lambda db: db.get(Event, job.delivery.payload["event_id"]))
         note = Note(call=f"{label(event.actor_name)} (agent) acknowledged, and has started work.")
-        await self._reply(job, note, delivery.id)
+        await self._reply(job, note, job.delivery.id)
         return job.note_sent
 
-    async def send_files(self, platform: Platform, delivery: Delivery) -> Settle | None:
-        if (job := await self._job(platform, delivery)) is None:
-            return None
+    async def send_files(self, job: _Job) -> Settle | None:
         attached = await self._store.read(lambda db: attached_files(db, job.task.id))
-        if files := [file for file in attached if file.id in delivery.payload["file_ids"]]:
-            await self._reply(job, files_note(self._hub, job.task, files), delivery.id)
+        if files := [file for file in attached if file.id in job.delivery.payload["file_ids"]]:
+            await self._reply(job, files_note(self._hub, job.task, files), job.delivery.id)
             return job.note_sent
         return None
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from sqlalchemy import and_, bindparam, select
 
+from hub.chat.deliveries import queue_message
 from hub.chat.platform import Place
 from hub.chat.platforms import is_chat_on
 from hub.control_plane.files.attachments import attached_files
 from hub.control_plane.standing import standing_of
-from hub.store.outbox import enqueue
 from hub.store.statements import sql
 from hub.store.tables.chat import ChatThread, Mirror
 from hub.store.tables.runs import Lease
@@ -208,11 +208,6 @@ def _active(tx: Tx, thread: ChatThread) -> ChatThread:
 def _queue(
     tx: Tx, mirror: Mirror, thread: ChatThread, kind: str, stream: str | None = None, **ids: Any
 ) -> None:
-    enqueue(
-        tx,
-        org_id=mirror.org_id,
-        stream=stream or stream_of(thread),
-        kind=kind,
-        subject=mirror.connection_id,
-        payload={"connection_id": mirror.connection_id, "thread_id": thread.id, **ids},
-    )
+    stream = stream or stream_of(thread)
+    about = {"thread_id": thread.id, **ids}
+    queue_message(tx, mirror.org_id, mirror.connection_id, stream, kind, about)
