@@ -12,7 +12,8 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 import click
 
 from hub.cli._terminal import harmless
-from hub.runtime.service.addresses import hub_url
+from hub.protocol.pasted import bare_token
+from hub.runtime.service.addresses import hub_url, proxies_for
 
 PAGE_SIZE = 200
 TIMEOUT_SECONDS = 60
@@ -44,15 +45,16 @@ class _NoRedirects(HTTPRedirectHandler):
 
 
 def ask(url: str, method: str, path: str, body: Json | None = None) -> Any:
-    token = os.environ.get("HUB_TOKEN", "").strip()
-    if not (token and token.isascii() and token.isprintable()):
+    token = bare_token(os.environ.get("HUB_TOKEN", ""))
+    if not token:
         raise click.UsageError("Set HUB_TOKEN to an API token. Make one on your account page.")
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     data = None if body is None else json.dumps(body).encode()
     request = Request(f"{url}/api/v1{path}", data, headers, method=method)
+    opener = build_opener(_NoRedirects, proxies_for(url))
     try:
         try:
-            response = build_opener(_NoRedirects).open(request, timeout=TIMEOUT_SECONDS)
+            response = opener.open(request, timeout=TIMEOUT_SECONDS)
         except HTTPError as refusal:
             response = refusal
         with response:

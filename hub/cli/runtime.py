@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from yarl import URL
 
 from hub.protocol.evidence import MAX_CHECKS
+from hub.protocol.pasted import bare_token
 from hub.protocol.profiles import RuntimeClaims
 from hub.runtime.bridge import run_bridge
 from hub.runtime.errors import BridgeError
@@ -42,12 +43,12 @@ def _seconds(text: str) -> float:
 
 
 def _token() -> str:
-    token = take_secret(TOKEN_VARIABLE).strip()
-    if not token:
+    given = take_secret(TOKEN_VARIABLE)
+    if not given.strip():
         raise click.UsageError(
             f"Set {TOKEN_VARIABLE} to the runtime's token. An admin makes one under Agents."
         )
-    if not re.fullmatch(r"[!-~]+", token):
+    if not (token := bare_token(given)):
         raise click.UsageError(f"{TOKEN_VARIABLE} must hold the token alone, with no other text.")
     return token
 

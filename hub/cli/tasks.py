@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Callable
-from datetime import date, datetime, time
 from functools import wraps
 from itertools import islice
 from typing import Any
@@ -14,6 +13,7 @@ import click
 from hub.cli import _task_text as text
 from hub.cli._api import PAGE_SIZE, Json, Refused, ask, items, url_option
 from hub.cli._terminal import one_line
+from hub.protocol.pasted import bare_email, saved_text, task_key, typed_moment, unwrapped
 
 Verb = Callable[..., tuple[Any, Callable[[], str]]]
 
@@ -45,12 +45,14 @@ def _verb(name: str) -> Callable[[Verb], click.Command]:
 
 
 def _path(key: str) -> str:
-    return f"/tasks/{quote(key.strip(), safe='', errors='replace')}"
+    return f"/tasks/{quote(task_key(key) or key.strip(), safe='', errors='replace')}"
 
 
 def _typed(value: str | None) -> str | None:
+    if value != "-":
+        return value
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig") if value == "-" else value
+        return saved_text(sys.stdin.buffer.read()).replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise click.UsageError("Standard input is not UTF-8 text.") from None
 
@@ -64,7 +66,8 @@ def _find(url: str, path: str, field: str, wanted: str | None) -> str | None:
     """The id of the person or agent that was named."""
     if wanted is None:
         return None
-    name = wanted.strip().removeprefix("@").casefold()
+    name = unwrapped(wanted).removeprefix("@").casefold()
+    name = bare_email(name) if "@" in name else name
     if (path, name) == ("/people", "me"):
         return str(ask(url, "GET", "/me")["id"])
     rows = list(items(url, path))
@@ -80,13 +83,8 @@ def _find(url: str, path: str, field: str, wanted: str | None) -> str | None:
 def _due(typed: str | None) -> str | None:
     """In this computer's zone, unless it names one. The hub words what is wrong with the rest."""
     try:
-        if typed and len(typed) == len("2030-01-31"):
-            return (
-                datetime.combine(date.fromisoformat(typed), time(23, 59, 59))
-                .astimezone()
-                .isoformat()
-            )
-        return typed and datetime.fromisoformat(typed).astimezone().isoformat()
+        moment = typed_moment(typed or "", None)
+        return moment.astimezone().isoformat() if moment else typed
     except (ValueError, OverflowError):
         return typed
 

@@ -6,14 +6,9 @@ from typing import Annotated
 from pydantic import AfterValidator
 from yarl import URL
 
-from hub.protocol.pasted import unwrapped
+from hub.protocol.pasted import bare_address
 
 MAX_ADDRESS_LENGTH = 4000
-# Outlook and Teams wrap each link in one of their own, which holds the real one.
-_SAFE_LINK = re.compile(
-    r"[\w-]+\.safelinks\.protection\.outlook\.com/"
-    r"|statics\.teams\.cdn\.office\.net/evergreen-assets/safelinks/"
-)
 _TRACKING = re.compile(
     r"(?i)(utm_\w+|[gd]clid|[gw]braid|fbclid|msclkid|mc_[ce]id|mkt_tok|_hs(enc|mi)|_g[al])="
 )
@@ -21,7 +16,9 @@ _TRACKING = re.compile(
 
 def pasted_url(address: str) -> URL | None:
     """The web address in a pasted text, which may lack its scheme. None if it holds none."""
-    text = unwrapped(address).strip("<>")
+    if len(address) > MAX_ADDRESS_LENGTH:
+        return None
+    text = bare_address(address).strip("<>")
     has_scheme = "://" in text.partition("?")[0]
     try:
         url = URL(text if has_scheme else f"https://{text}")
@@ -30,10 +27,8 @@ def pasted_url(address: str) -> URL | None:
         return None
     # Without a scheme, "OPS-12" and "acme/site" would pass for hosts.
     plausible = host and " " not in host and (has_scheme or "." in host)
-    if not plausible or url.scheme not in ("http", "https") or len(text) > MAX_ADDRESS_LENGTH:
+    if not plausible or url.scheme not in ("http", "https"):
         return None
-    if _SAFE_LINK.match(host + url.path) and "url" in url.query:
-        return pasted_url(url.query["url"])
     return url.with_fragment(None)
 
 

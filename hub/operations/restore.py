@@ -17,7 +17,7 @@ from hub.control_plane.files.storage import Storage, make_durable
 from hub.errors import Conflict, Invalid
 from hub.operations.archive import MANIFEST, Manifest, blob_entry, blobs_in, table_entry
 from hub.operations.keys import forget_request_digests, locked_out
-from hub.safety.secrets import KEY_FILE, existing_keys, save_keys
+from hub.safety.secrets import KEY_FILE, existing_keys, keys_in, save_keys
 from hub.settings import Settings
 from hub.store.copying import Values, fill, require_empty
 from hub.store.direct import changing
@@ -83,8 +83,7 @@ def _keys_at_hand(settings: Settings, archive: ZipFile, choices: Choices) -> lis
         return existing_keys(settings)
     given = choices.key_file.read_bytes() if choices.key_file else b""
     packed = archive.read(KEY_FILE) if KEY_FILE in archive.namelist() else b""
-    lines = (given + b"\n" + packed).decode("utf-8-sig", "replace").splitlines()
-    return list(dict.fromkeys([*filter(None, map(str.strip, lines)), *existing_keys(settings)]))
+    return list(dict.fromkeys([*keys_in(given), *keys_in(packed), *existing_keys(settings)]))
 
 
 def _rows(archive: ZipFile, table: str) -> Iterator[Values]:

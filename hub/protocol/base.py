@@ -7,11 +7,14 @@ from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
     model_validator,
 )
+
+from hub.protocol.pasted import bare_address, task_key, unwrapped
 
 MAX_MARKDOWN_CHARS = 100_000
 MAX_PAGE_SIZE = 200
@@ -28,14 +31,25 @@ def _one_line(text: str) -> str:
     return " ".join(_refuse_nul(text).splitlines())
 
 
+def _as_id(value: object) -> object:
+    if not isinstance(value, str) or value.isalnum():
+        return value
+    return task_key(value) or unwrapped(value)
+
+
 NoNul = AfterValidator(_refuse_nul)
 OneLine = AfterValidator(_one_line)
 
-Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64), NoNul]
+Id = Annotated[str, StringConstraints(min_length=1, max_length=64), NoNul, BeforeValidator(_as_id)]
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500), OneLine
 ]
-Url = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000), NoNul]
+Url = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=4000),
+    AfterValidator(lambda text: bare_address(text) or text),
+    NoNul,
+]
 Markdown = Annotated[str, StringConstraints(max_length=MAX_MARKDOWN_CHARS), NoNul]
 # The pattern asks for one visible character and leaves indentation, which Markdown needs, alone.
 RequiredMarkdown = Annotated[

@@ -4,15 +4,10 @@ from datetime import datetime
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from hub.protocol.base import Id, Request, Url, View
-
-
-def _token(text: str) -> str:
-    if not (text.isascii() and text.isprintable()) or " " in text:
-        raise ValueError("must be pasted as it is shown, with no spaces or other characters")
-    return text
+from hub.protocol.fields import Token
 
 
 def _guid(text: str) -> str:
@@ -22,11 +17,6 @@ def _guid(text: str) -> str:
         raise ValueError("must be an ID such as 11111111-2222-3333-4444-555555555555") from None
 
 
-Secret = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=1000),
-    AfterValidator(_token),
-]
 Guid = Annotated[Id, AfterValidator(_guid)]
 
 
@@ -40,13 +30,13 @@ class SlackConfig(Request):
 
 
 class SlackSecrets(Request):
-    bot_token: Secret = Field(
+    bot_token: Token = Field(
         title="Bot token", description="Under OAuth & Permissions. It starts with xoxb-."
     )
-    signing_secret: Secret | None = Field(
+    signing_secret: Token | None = Field(
         None, title="Signing secret", description="For the Events API. Under Basic Information."
     )
-    app_token: Secret | None = Field(
+    app_token: Token | None = Field(
         None,
         title="App-level token",
         description="For Socket Mode, with the scope connections:write. It starts with xapp-.",
@@ -84,7 +74,7 @@ class TeamsConfig(Request):
 
 
 class TeamsSecrets(Request):
-    client_secret: Secret = Field(title="Client secret", description="Its value, not its ID.")
+    client_secret: Token = Field(title="Client secret", description="Its value, not its ID.")
 
 
 class ChannelView(View):

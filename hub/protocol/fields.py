@@ -1,15 +1,22 @@
 """Field types that accept values as people type them."""
 
 import re
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime, time
 from functools import cache
 from typing import Annotated
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    StringConstraints,
+)
 
 from hub.protocol.base import NoNul, OneLine
-from hub.protocol.pasted import bare_email, unwrapped
+from hub.protocol.pasted import END_OF_DAY, bare_email, bare_token, typed_moment, unwrapped
 from hub.protocol.words import Priority, Role, Status
 
 MAX_LABELS = 50
@@ -25,19 +32,16 @@ def _as_word(value: object) -> object:
 
 
 def _moment(value: object, time_of_day: time) -> object:
-    """Only a date that starts with its year can't be misread."""
+    """A day is in UTC. A time is left to name its own zone."""
     if not isinstance(value, str):
         return value
-    value = unwrapped(value)
-    if day := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", value):
-        return datetime.combine(date(*map(int, day.groups())), time_of_day, UTC)
-    if not re.match(r"\d{4}-", value):
-        raise ValueError("must be a date such as 2030-01-31, or a time such as 2030-01-31T17:00Z")
-    return value
+    if moment := typed_moment(value, None if ":" in value else UTC, time_of_day):
+        return moment
+    raise ValueError("must be a date such as 2030-01-31, or a time such as 2030-01-31T17:00Z")
 
 
 def _end_of_day(value: object) -> object:
-    return _moment(value, time(23, 59, 59))
+    return _moment(value, END_OF_DAY)
 
 
 def _start_of_day(value: object) -> object:
@@ -57,7 +61,7 @@ def _zones() -> dict[str, str]:
 
 
 def _known_zone(typed: str) -> str:
-    if name := _zones().get(typed.strip().replace(" ", "_").casefold()):
+    if name := _zones().get(unwrapped(typed).replace(" ", "_").casefold()):
         return name
     raise ValueError("must be a time zone such as Europe/Oslo")
 
@@ -79,10 +83,27 @@ def _shaped(pattern: str, meaning: str) -> AfterValidator:
 
 
 def _domain_of(text: str) -> str:
-    return re.sub(r"^.*(@|://(www\.)?)", "", bare_email(text)).rstrip("/")
+    return re.sub(r"^[^@\s,;/]*(@|://(www\.)?)", "", bare_email(text)).rstrip("/")
+
+
+def _token(text: str) -> str:
+    if token := bare_token(text):
+        return token
+    raise ValueError("must be the token alone, with no spaces or other text. Copy it again")
+
+
+def _as_pasted(value: object) -> object:
+    return unwrapped(value) if isinstance(value, str) else value
 
 
 AsWord = BeforeValidator(_as_word)
+Pasted = BeforeValidator(_as_pasted)
+Token = Annotated[str, StringConstraints(max_length=10_000), AfterValidator(_token)]
+SecretToken = Annotated[
+    SecretStr,
+    Field(max_length=10_000),
+    AfterValidator(lambda secret: SecretStr(_token(secret.get_secret_value()))),
+]
 TypedStatus = Annotated[Status, AsWord]
 TypedPriority = Annotated[Priority, AsWord]
 TypedRole = Annotated[Role, AsWord]
@@ -110,6 +131,12 @@ Domain = Annotated[
     StringConstraints(max_length=253),
     AfterValidator(_domain_of),
     _shaped(r"[\w-]+(\.[\w-]+)*", "one domain, such as example.com"),
+]
+Host = Annotated[
+    str,
+    StringConstraints(max_length=253),
+    _shaped(r"[A-Za-z0-9.-]+", "a host's name alone, such as smtp.example.com"),
+    Pasted,
 ]
 Password = Annotated[str, StringConstraints(min_length=10, max_length=1000)]
 ProjectKey = Annotated[

@@ -7,15 +7,13 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SecretStr
 
 from hub.protocol.base import Name, Request, Url, View
-from hub.protocol.fields import Domain
-from hub.protocol.pasted import unwrapped
+from hub.protocol.fields import Domain, Pasted
 
 KIND = "oidc"
 
 
 def _issuer(text: str) -> str:
     """Providers' consoles show it without its scheme, or as the discovery document's address."""
-    text = unwrapped(text)
     if "://" not in text and "." not in text:
         raise ValueError("must be an address that starts with https://")
     url = urlsplit(text if "://" in text else f"https://{text}")
@@ -28,7 +26,7 @@ Issuer = Annotated[Url, AfterValidator(_issuer)]
 
 class SsoSettings(Request):
     issuer: Issuer = Field(examples=["https://accounts.google.com"])
-    client_id: Name = Field(title="Client ID")
+    client_id: Annotated[Name, Pasted] = Field(title="Client ID")
     join_domains: list[Domain] = Field(
         default=[],
         max_length=100,
@@ -44,7 +42,7 @@ class SsoSettings(Request):
 
 
 class SsoSecrets(Request):
-    client_secret: Annotated[SecretStr, Field(min_length=1, max_length=2000)]
+    client_secret: Annotated[SecretStr, Field(min_length=1, max_length=2000), Pasted]
 
 
 class IdentityView(View):

@@ -23,6 +23,7 @@ from pydantic import (
 )
 
 from hub.protocol.evidence import MAX_CHECKS
+from hub.protocol.pasted import saved_text
 from hub.runtime.errors import BridgeError
 
 MAX_BYTES = 1_000_000
@@ -185,7 +186,7 @@ def read_settings(file: Path | None) -> HostSettings:
             data = opened.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise BridgeError(f"{path} is larger than {MAX_BYTES:,} bytes.")
-        table = tomllib.loads(data.decode("utf-8-sig"))
+        table = tomllib.loads(saved_text(data))
         return HostSettings.model_validate(table, context=path.absolute().parent)
     except OSError as error:
         raise BridgeError(f"Can't read {path}: {error.strerror}.") from None

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json, to_json
 
-from hub.errors import Unavailable
+from hub.errors import Invalid, Unavailable
+from hub.protocol.pasted import saved_text
 from hub.settings import Settings
 
 if TYPE_CHECKING:
@@ -63,14 +64,21 @@ def new_key() -> str:
     return secrets.token_urlsafe(48)
 
 
+def keys_in(file: bytes) -> list[str]:
+    """A key file has one a line."""
+    try:
+        return [line.strip() for line in saved_text(file).splitlines() if line.strip()]
+    except UnicodeDecodeError:
+        raise Invalid(f"That {KEY_FILE} is not UTF-8 text. Save the key as plain text.") from None
+
+
 def existing_keys(settings: Settings) -> list[str]:
-    """The installation's key, then any that it is taking over from. The file has one a line."""
+    """The installation's key, then any that it is taking over from."""
     path = settings.data / KEY_FILE
     if settings.secret_key:
         keys = [settings.secret_key.get_secret_value()]
     else:
-        lines = path.read_text("utf-8-sig").splitlines() if path.exists() else []
-        keys = [line.strip() for line in lines if line.strip()]
+        keys = keys_in(path.read_bytes()) if path.exists() else []
     if keys and settings.previous_secret_key:
         keys.append(settings.previous_secret_key.get_secret_value())
     return keys

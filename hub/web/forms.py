@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, datetime, time, tzinfo
+from datetime import tzinfo
 from decimal import Decimal
 from functools import cache
 from hashlib import blake2s
@@ -17,14 +17,16 @@ from pydantic_core import ErrorDetails
 
 from hub.errors import Conflict, Explained, Invalid
 from hub.protocol.base import Change
+from hub.protocol.pasted import typed_moment, unwrapped
 from hub.web.wording import sentence_case
 
 Model = TypeVar("Model", bound=BaseModel)
 
-END_OF_DAY = time(23, 59, 59)
 MAX_QUOTED_CHARS = 2000
 _OMIT = object()
-_GROUPED_DIGITS = re.compile(r"[0-9]{1,3}(,[0-9]{3})+")
+_GROUPED_DIGITS = re.compile(r"[1-9][0-9]{0,2}([,\s][0-9]{3})+(\.[0-9]+)?")
+# Thousands in much of Europe. As a fraction, nobody would type the last zero.
+_THOUSANDS_OR_FRACTION = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{2}0")
 _MESSAGES = {
     "missing": "Fill this in.",
     "string_too_long": "Use at most {max_length:,} characters.",
@@ -90,14 +92,14 @@ def field_specs(model: type[BaseModel]) -> list[FieldSpec]:
     return specs
 
 
-def _in_zone(text: str, zone: tzinfo) -> datetime | str:
-    """A day means its end. Text that is no day or time is left for the model to refuse."""
-    with suppress(ValueError):
-        return datetime.combine(date.fromisoformat(text), END_OF_DAY, zone)
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.replace(tzinfo=zone)
-    return text
+def _plain_number(text: str, name: str) -> str:
+    """Without the field's own unit or grouping. Anything else is left for the model to refuse."""
+    unit = "$" if name.endswith("_usd") else "%" if name.endswith("_percent") else ""
+    text = unwrapped(text).removeprefix(unit).removesuffix(unit).strip()
+    if _THOUSANDS_OR_FRACTION.fullmatch(text):
+        either = f"{text.replace('.', '')} or {field_text(float(text))}"
+        raise Invalid(f"{text} can be read in two ways. Write {either}.", field=name)
+    return re.sub(r"[,\s]", "", text) if _GROUPED_DIGITS.fullmatch(text) else text
 
 
 def read_fields(
@@ -111,16 +113,19 @@ def read_fields(
             continue
         if spec.kind == "array":
             if prefix + spec.name in posted.getall("_commas", []):
-                texts = [part.strip() for text in texts for part in text.split(",")]
+                texts = [part.strip() for text in texts for part in re.split("[,;]", text)]
             values[spec.name] = [text for text in texts if text]
         elif spec.kind == "boolean":
             values[spec.name] = texts[-1] or False
-        elif spec.kind == "integer" and _GROUPED_DIGITS.fullmatch(texts[-1].strip()):
-            values[spec.name] = texts[-1].replace(",", "")
-        elif texts[-1].strip():
-            values[spec.name] = _in_zone(texts[-1], zone) if spec.kind == "date-time" else texts[-1]
-        elif spec.blank is not _OMIT:
-            values[spec.name] = spec.blank
+        elif not texts[-1].strip():
+            if spec.blank is not _OMIT:
+                values[spec.name] = spec.blank
+        elif spec.kind in ("integer", "number"):
+            values[spec.name] = _plain_number(texts[-1], prefix + spec.name)
+        elif spec.kind == "date-time":
+            values[spec.name] = typed_moment(texts[-1], zone) or texts[-1]
+        else:
+            values[spec.name] = texts[-1]
     return values
 
 

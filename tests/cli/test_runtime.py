@@ -64,7 +64,7 @@ def test_a_mistake_is_named(refusal, arguments, advice):
 
 def test_a_missing_or_mangled_token_is_named(refusal):
     assert "Set HUB_RUNTIME_TOKEN" in refusal(token=None)
-    assert "token alone" in refusal(token="Bearer hub_run_0")
+    assert "token alone" in refusal(token="Token: hub_run_0")
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,14 @@ import asyncio
 import json
 import subprocess
 import sys
+from datetime import datetime
 
 import pytest
 from click.testing import CliRunner
 
 from hub.cli import main
 from hub.cli._terminal import table
+from hub.cli.tasks import _due
 from tests.conftest import sqlite_only
 
 HOSTILE = "\x1b]0;owned\x07\x1b[2J\x9b1m\u202eevil\x08"
@@ -15,7 +17,9 @@ HOSTILE = "\x1b]0;owned\x07\x1b[2J\x9b1m\u202eevil\x08"
 
 @pytest.fixture
 def run(org):
-    env = {"HUB_URL": org.owner.url, "HUB_TOKEN": org.owner.token, "no_proxy": "127.0.0.1"}
+    env = {"HUB_URL": org.owner.url, "HUB_TOKEN": f'"{org.owner.token}"\r'}
+    # Plain http must pass by a proxy, which would see the token. Through this one, all would fail.
+    env |= {"http_proxy": "no-such-scheme://", "no_proxy": None, "NO_PROXY": None}
 
     async def run(*words, code=0, **options):
         # With colour on, click leaves escape codes in, as it does in a terminal.
@@ -60,6 +64,24 @@ async def test_a_days_work(org, run):
     assert (await run("show", "OPS-1", "--json"))["comments"][-1]["body"] == "Thanks"
     assert "Nobody is called" in await run("list", "-a", "ghost", code=1)
     assert "no such task" in await run("show", "../me", code=1)
+
+
+@sqlite_only
+async def test_pasted_options_mean_what_clean_ones_do(org, run):
+    who = ("--accountable", "Olive <Owner@Example.com>")
+    notes = "Café\r\nnext\r\n".encode("utf-16")
+    made = await run("create", "X", "-p", "“ops”", *who, "-d", "-", "--json", input=notes)
+    assert made["description"] == "Café\nnext\n"
+    link = f"{org.owner.url}/tasks/OPS-1?utm_source=mail"
+    assert (await run("show", link, "--json"))["id"] == made["id"]
+    assert [hit["task"]["id"] for hit in await org.owner.items("/tasks/search", q=link)] == [
+        made["id"]
+    ]
+
+
+def test_a_due_day_is_local_however_it_is_spelt():
+    clean = datetime(2030, 1, 5, 23, 59, 59).astimezone().isoformat()
+    assert {_due(day) for day in ("2030-01-05", " 2030-01-05", "2030/1/5")} == {clean}
 
 
 @sqlite_only

@@ -5,23 +5,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hub.chat.markup import plain_text
+from hub.protocol.pasted import task_key, unwrapped
 
 Verb = Literal["help", "status", "queue", "mine", "new", "ask"]
 
-_END = r"[\s.?!]*\Z"
-_TASK = r"\[?(?P<subject>[a-z]\w*-\d+)(?:\]\(\S+\))?"
+# These carry no text of the writer's, so they are read without their formatting.
+_QUESTION = re.compile(r"/?(?:(help|queue|mine|ask)|status(?::?\s+(?:of\s+)?(\S+))?)", re.I)
+_MAX_QUESTION_CHARS = 1000
 _AGENT = r"(?P<subject>\w[\w.-]*?)[.,:;?!]*(?:\s+|\Z)"
-_PATTERNS: list[tuple[Verb, re.Pattern[str]]] = [
-    ("help", re.compile(rf"(?:help)?{_END}", re.I)),
-    ("queue", re.compile(rf"queue{_END}", re.I)),
-    ("mine", re.compile(rf"mine{_END}", re.I)),
-    (
-        "status",
-        re.compile(rf"status(?:\s+(?:of\s+)?{_TASK})?{_END}", re.I),
-    ),
-    ("new", re.compile(r"new(?::?\s+(?P<text>.*))?\Z", re.I | re.S)),
+_REQUESTS: list[tuple[Verb, re.Pattern[str]]] = [
+    ("new", re.compile(r"([*`]*)new:?\1(?:(?::?\s+|(?<=:))(?P<text>.*))?\Z", re.I | re.S)),
     ("ask", re.compile(rf"(?:ask\s+@?|@){_AGENT}(?P<text>.*)\Z", re.I | re.S)),
-    ("help", re.compile(rf"ask{_END}", re.I)),
 ]
 _PROJECT_PREFIX = re.compile(r"(\w+):\s+(.*)\Z", re.S)
 _DECISION = re.compile(
@@ -42,11 +36,27 @@ class Command:
 
 
 def parse_command(markdown: str) -> Command | None:
-    for verb, pattern in _PATTERNS:
-        if match := pattern.match(markdown.lstrip(" ,:")):
+    markdown = markdown.lstrip(" \t\n\xa0,:")
+    if len(markdown) <= _MAX_QUESTION_CHARS and (question := _question(markdown)):
+        return question
+    for verb, pattern in _REQUESTS:
+        if match := pattern.match(markdown):
             parts = match.groupdict("")
             return Command(verb, parts.get("subject", ""), parts.get("text", "").strip())
     return None
+
+
+def _question(markdown: str) -> Command | None:
+    if not markdown.strip(" \n.?!"):
+        return Command("help")
+    match = _QUESTION.fullmatch(unwrapped(plain_text(markdown).rstrip(" \n\xa0.?!")))
+    if match is None:
+        return None
+    if match[2]:
+        key = task_key(match[2])
+        return Command("status", key) if key else None
+    verbs: dict[str, Verb] = {"": "status", "queue": "queue", "mine": "mine"}
+    return Command(verbs.get((match[1] or "").lower(), "help"))
 
 
 def split_project(text: str) -> tuple[str, str]:

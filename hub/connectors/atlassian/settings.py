@@ -3,19 +3,13 @@
 from typing import Annotated, Literal, Self
 from urllib.parse import SplitResult, urlsplit
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    SecretStr,
-    StringConstraints,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from pydantic.config import JsonDict
 from yarl import URL
 
 from hub.connectors.fields import SiteAddress, pasted_url
 from hub.protocol.base import OneLine, Request, Url
+from hub.protocol.fields import Pasted, SecretToken
 from hub.protocol.pasted import bare_email
 
 GATEWAY_HOST = "api.atlassian.com"
@@ -39,19 +33,7 @@ def _site_url(address: str) -> str:
     return str(url.origin())
 
 
-def _trimmed(value: object) -> object:
-    return value.strip() if isinstance(value, str) else value
-
-
-def _fits_a_header(secret: SecretStr) -> SecretStr:
-    text = secret.get_secret_value()
-    if len(text) > 10_000 or not (text.isascii() and text.isprintable()):
-        raise ValueError("holds characters that no Atlassian token has; copy it again")
-    return secret
-
-
-Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=320), OneLine]
-Secret = Annotated[SecretStr, BeforeValidator(_trimmed), AfterValidator(_fits_a_header)]
+Text = Annotated[str, StringConstraints(max_length=320), OneLine, Pasted]
 
 
 class SiteConfig(Request):
@@ -96,18 +78,18 @@ class SiteConfig(Request):
 
 
 class SiteSecrets(Request):
-    api_token: Secret | None = Field(
+    api_token: SecretToken | None = Field(
         default=None,
         title="API token",
         description="From id.atlassian.com, under Security. Needed unless you use OAuth.",
     )
-    client_secret: Secret | None = Field(
+    client_secret: SecretToken | None = Field(
         default=None,
         title="OAuth client secret",
         description="Only for OAuth.",
         json_schema_extra=_ADVANCED,
     )
-    refresh_token: Secret | None = Field(
+    refresh_token: SecretToken | None = Field(
         default=None,
         title="OAuth refresh token",
         description="Only for OAuth. hub replaces it at every use, so use it nowhere else.",

@@ -1,10 +1,11 @@
 """What an admin enters to connect GitHub."""
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
+from pydantic import BaseModel, ConfigDict, Field
 from yarl import URL
 
 from hub.connectors.fields import SiteAddress
 from hub.protocol.branches import github_api
+from hub.protocol.fields import SecretToken
 
 
 class GitHubConfig(BaseModel):
@@ -30,17 +31,7 @@ class GitHubConfig(BaseModel):
 class GitHubSecrets(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
-    token: SecretStr = Field(
+    token: SecretToken = Field(
         title="Access token",
         description="A fine-grained personal access token with read access to Contents.",
-        min_length=1,
-        max_length=1000,
     )
-
-    @field_validator("token")
-    @classmethod
-    def _fits_in_a_header(cls, token: SecretStr) -> SecretStr:
-        text = token.get_secret_value().strip()
-        if not text or not all("!" <= character <= "~" for character in text):
-            raise ValueError("A token has no spaces or special characters. Copy it again.")
-        return SecretStr(text)

@@ -1,11 +1,12 @@
 """What an admin enters to connect SharePoint."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ConfigDict, Field
 from yarl import URL
 
 from hub.connectors.fields import SiteAddress
+from hub.protocol.fields import Pasted, SecretToken
 
 
 class Cloud(NamedTuple):
@@ -33,12 +34,12 @@ class SharePointConfig(BaseModel):
         description="Any one site that the app may read, such as "
         "https://contoso.sharepoint.com/sites/Handbook. It is used to test the connection.",
     )
-    tenant_id: str = Field(
+    tenant_id: Annotated[str, Pasted] = Field(
         title="Directory (tenant) ID",
         description="From the overview of the app registration in Microsoft Entra.",
         pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$",
     )
-    client_id: str = Field(
+    client_id: Annotated[str, Pasted] = Field(
         title="Application (client) ID",
         description="From the same page.",
         min_length=1,
@@ -63,9 +64,6 @@ class SharePointConfig(BaseModel):
 class SharePointSecrets(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    client_secret: SecretStr = Field(
-        title="Client secret",
-        description="The secret's value, not its ID.",
-        min_length=1,
-        max_length=1000,
+    client_secret: SecretToken = Field(
+        title="Client secret", description="The secret's value, not its ID."
     )

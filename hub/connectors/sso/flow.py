@@ -74,7 +74,7 @@ class SingleSignOn:
             guard,
             found,
             settings.client_id,
-            given.client_secret.get_secret_value().strip(),
+            given.client_secret.get_secret_value(),
             code="test",
             code_verifier=secrets.token_urlsafe(48),
             redirect_uri=self.redirect_uri(settings.issuer),

@@ -9,6 +9,7 @@ from hub.control_plane.actors import Actor
 from hub.control_plane.projects import visible_projects
 from hub.control_plane.registry import visible_agents
 from hub.errors import Invalid
+from hub.protocol.pasted import task_key
 from hub.protocol.tasks import TaskQuery
 from hub.protocol.words import STATUS_NAMES, Priority
 from hub.store.transaction import Db
@@ -54,6 +55,7 @@ def with_typed_filters(db: Db, actor: Actor, query: TaskQuery) -> TaskQuery:
         return ""
 
     words = _TYPED.sub(take, query.q or "").strip()
+    words = ("://" in words and task_key(words)) or words
     return query.model_copy(update=found | {"q": words or None})
 
 

@@ -16,7 +16,7 @@ from hub.control_plane.hub import Hub
 from hub.control_plane.notifications import still_to_send
 from hub.errors import HubError, Invalid
 from hub.protocol.base import Name, Request
-from hub.protocol.fields import AsWord, Email
+from hub.protocol.fields import AsWord, Email, Host
 from hub.safety.addresses import AddressGuard
 from hub.store.outbox import Delivery, GiveUp, Retry
 from hub.store.tables.notifications import Notification
@@ -31,9 +31,7 @@ MAX_ATTEMPTS = 20
 
 
 class SmtpConfig(Request):
-    host: Annotated[
-        str, StringConstraints(strip_whitespace=True, max_length=253, pattern=r"^[A-Za-z0-9.-]+$")
-    ] = Field(title="Host", examples=["smtp.example.com"])
+    host: Host = Field(title="Host", examples=["smtp.example.com"])
     port: Annotated[int, Field(ge=1, le=65535)] = Field(default=587, title="Port")
     security: Annotated[Literal["starttls", "tls", "none"], AsWord] = Field(
         default="starttls",

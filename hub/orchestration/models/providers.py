@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field
 from yarl import URL
 
 from hub.connectors.fields import pasted_url
 from hub.protocol.base import Request, Url
-
-Key = Annotated[str, StringConstraints(strip_whitespace=True, max_length=4000, pattern=r"^[!-~]+$")]
+from hub.protocol.fields import Token
 
 
 def _api_root(address: str) -> str:
@@ -58,11 +57,11 @@ class CompatibleConfig(Request):
 
 
 class Secrets(Request):
-    api_key: Key = Field(title="API key")
+    api_key: Token = Field(title="API key")
 
 
 class OptionalSecrets(Request):
-    api_key: Key | None = Field(default=None, title="API key")
+    api_key: Token | None = Field(default=None, title="API key")
 
 
 @dataclass(frozen=True)

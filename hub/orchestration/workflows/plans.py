@@ -17,6 +17,7 @@ from hub.errors import MAX_FIELD_PROBLEMS, Invalid, invalid_fields
 from hub.orchestration.workflows import expressions, registry
 from hub.orchestration.workflows.events import EVENTS
 from hub.orchestration.workflows.scope import NAMES, ROW_FIELDS
+from hub.protocol.pasted import saved_text
 from hub.protocol.workflow_format import (
     MAX_FILE_CHARS,
     MAX_STEPS,
@@ -62,8 +63,7 @@ def read_json(text: str | bytes) -> Any:
         raise _too_long()
     try:
         data = text.encode() if isinstance(text, str) else text
-        # Windows PowerShell's `>` writes UTF-16.
-        return from_json(data.decode(json.detect_encoding(data)), allow_inf_nan=False)
+        return from_json(saved_text(data), allow_inf_nan=False)
     except UnicodeError:
         raise Invalid("This is not UTF-8 text. Save it as UTF-8.") from None
     except ValueError as error:

@@ -4,6 +4,9 @@ import ipaddress
 import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
+from urllib.request import ProxyHandler
+
+from hub.protocol.pasted import bare_address
 
 
 def is_loopback(host: str | None) -> bool:
@@ -14,8 +17,8 @@ def is_loopback(host: str | None) -> bool:
 
 def hub_url(text: str) -> str:
     """Any of its pages names the hub, which is never served below a path."""
-    text = text.strip().strip("<>\"'")
-    if "://" not in text:
+    text = bare_address(text).strip("<>\"'")
+    if "://" not in text.partition("?")[0]:
         text = f"{'http' if is_loopback(urlsplit(f'//{text}').hostname) else 'https'}://{text}"
     url = urlsplit(text)
     host = url.hostname or ""
@@ -31,6 +34,11 @@ def hub_url(text: str) -> str:
             f"Use https:// for {host}. Plain http would show the token to the internet."
         )
     return f"{url.scheme}://{url.netloc.lower()}"
+
+
+def proxies_for(url: str) -> ProxyHandler:
+    """Through a proxy, plain http would show it the token."""
+    return ProxyHandler(None if url.startswith("https:") else {})
 
 
 def _is_on_the_internet(host: str) -> bool:

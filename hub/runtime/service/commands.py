@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from hub.protocol.pasted import bare_token
 from hub.runtime.service import ServiceError, systemd
 from hub.runtime.service.addresses import hub_url
 from hub.runtime.service.download import fetch
@@ -21,8 +22,8 @@ _CARRIED = re.compile(
 
 def install(given: argparse.Namespace) -> None:
     """Install the runtime package, verify it, and run it as a systemd service."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    if not re.fullmatch(r"[!-~]+", token):
+    token = bare_token(os.environ.get(TOKEN_VARIABLE, ""))
+    if not token:
         raise ServiceError(f"Set {TOKEN_VARIABLE} to the runtime's token, from the Agents page.")
     environment = {name: value for name, value in os.environ.items() if _CARRIED.fullmatch(name)}
     options = list(_without_values(given.options, environment))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from http.client import HTTPException
 
 from hub.runtime.service import ServiceError
+from hub.runtime.service.addresses import proxies_for
 
 MAX_BYTES = 50_000_000
 TIMEOUT_SECONDS = 60
@@ -47,10 +48,9 @@ def fetch(url: str, token: str, sha256: str | None) -> Wheel:
 def _get(url: str, path: str, token: str) -> bytes:
     request = urllib.request.Request(f"{url}/api/v1/runtime/{path}")
     request.add_unredirected_header("Authorization", f"Bearer {token}")
-    # Through a proxy, plain http would show it the token.
-    proxies = urllib.request.ProxyHandler(None if url.startswith("https:") else {})
+    opener = urllib.request.build_opener(proxies_for(url))
     try:
-        with urllib.request.build_opener(proxies).open(request, timeout=TIMEOUT_SECONDS) as answer:
+        with opener.open(request, timeout=TIMEOUT_SECONDS) as answer:
             content: bytes = answer.read(MAX_BYTES)
     except urllib.error.HTTPError as error:
         raise ServiceError(

@@ -11,6 +11,7 @@ from pydantic import BaseModel, RootModel, ValidationError
 from yarl import URL
 
 from hub.protocol.branches import github_api
+from hub.protocol.pasted import bare_token
 from hub.protocol.runtime import ClaimedTask
 from hub.runtime.errors import BridgeError
 from hub.runtime.processes.environment import take_secret
@@ -75,8 +76,8 @@ class PullRequests:
                 'Name it, as in github = "https://github.com/acme/shop".'
             )
         site, name = parsed
-        token = take_secret(TOKEN_VARIABLE).strip() or await asyncio.to_thread(_gh_token, site)
-        if not re.fullmatch(r"[!-~]+", token):
+        given = take_secret(TOKEN_VARIABLE).strip() or await asyncio.to_thread(_gh_token, site)
+        if not (token := bare_token(given)):
             raise BridgeError(
                 f"`pull_requests` needs a GitHub token that may write them. Set {TOKEN_VARIABLE}, "
                 "or sign in with `gh auth login`."

@@ -28,7 +28,7 @@ def _looks(visit: Visit) -> dict[str, ConnectionLook]:
 
 
 def _filled_in(visit: Visit, kind: ConnectionKind, part: str) -> dict[str, Any]:
-    """A pasted token often brings a space or a line break with it."""
+    """A pasted password often brings a space with it."""
     values = forms.read_fields(getattr(kind, part), visit.posted, visit.zone, f"{part}.")
     return {
         name: value.strip() if isinstance(value, str) else value

@@ -13,6 +13,7 @@ from hub.control_plane.tasks import comments, editing, queries
 from hub.orchestration.workflows.registry import OnTask, action
 from hub.orchestration.workflows.running import Run
 from hub.protocol.base import Name, RequiredMarkdown
+from hub.protocol.pasted import bare_email
 from hub.protocol.tasks import NewTask, TaskChange, TaskQuery
 from hub.store.tables.people import Person
 from hub.store.tables.tasks import Task
@@ -77,7 +78,7 @@ def notify_people(run: Run, args: Notify) -> dict[str, list[str]]:
         if each == "admins":
             people += [tx.get(Person, admin) for admin in admin_ids(tx, run.org_id)]
         elif "@" in each:
-            people.append(person_by_email(tx, run.org_id, each.lower()))
+            people.append(person_by_email(tx, run.org_id, bare_email(each)))
         else:
             people.append(access.owned(tx, run.actor, Person, each, "to"))
     told = {
