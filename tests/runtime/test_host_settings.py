@@ -72,4 +72,4 @@ def test_a_mistake_is_named(tmp_path, lines, said):
 
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(BridgeError, match="Save it as UTF-8"):
-        read(tmp_path, CLEAN.encode("utf-16"))
+        read(tmp_path, f"# Café\n{CLEAN}".encode("cp1252"))
