@@ -4,7 +4,6 @@ Any hub process may take a query that is due, and only the latest taker's findin
 look keeps no place, so one that a crash cut short is simply made again.
 """
 
-import asyncio
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
@@ -15,11 +14,11 @@ from sqlalchemy import bindparam, select
 from hub.connectors.backlog.linking import Linker, watched_links, withhold_lost
 from hub.connectors.backlog.tickets import Survey, Ticket, batches
 from hub.connectors.errors import ConnectorError
-from hub.connectors.sources.cache import guarded
 from hub.connectors.sources.documents import clean_line, lock_cache
+from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.policy import Policy
 from hub.connectors.sources.service import Sources
-from hub.connectors.sources.together import each_at_once
+from hub.connectors.sources.together import sweeper
 from hub.control_plane.tasks.relations import lock_relations
 from hub.errors import HubError
 from hub.store.schema import new_id
@@ -34,7 +33,6 @@ SWEEP_SECONDS = 3
 PAUSE = timedelta(minutes=1)
 LOOK_SECONDS = 150
 HOLD = timedelta(minutes=3)
-AT_ONCE = 4
 BATCH = 20
 MAX_WARNINGS = 10
 
@@ -52,12 +50,7 @@ class _Superseded(Exception):
 class Follower:
     def __init__(self, sources: Sources) -> None:
         self._sources, self._store = sources, sources.store
-        self._sweeping = asyncio.Lock()
-
-    async def sweep(self) -> None:
-        async with self._sweeping:
-            due = await self._store.read(lambda db: db.all(_DUE, now=db.now))
-            await each_at_once(due, self._look, AT_ONCE)
+        self.sweep = sweeper(sources.store, _DUE, self._look)
 
     async def _look(self, query_id: str) -> None:
         rule = await self._store.write(partial(_take, query_id))

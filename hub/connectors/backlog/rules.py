@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import bindparam, func, select
 
-from hub.connectors.sources.cache import guarded
+from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.policy import Policy
 from hub.connectors.sources.service import ASK_SECONDS, Sources
 from hub.control_plane import access, registry

@@ -1,6 +1,5 @@
 """Keeps each task's pull request up to date, through the connection that covers its repository."""
 
-import asyncio
 import re
 from datetime import datetime, timedelta
 from functools import partial
@@ -8,10 +7,10 @@ from functools import partial
 from sqlalchemy import bindparam, select
 
 from hub.connectors.errors import ConnectorError
-from hub.connectors.sources.cache import guarded
 from hub.connectors.sources.documents import clean_line
+from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.service import Sources, sources_of
-from hub.connectors.sources.together import each_at_once
+from hub.connectors.sources.together import sweeper
 from hub.control_plane.actors import system
 from hub.control_plane.branches.plans import WATCHED_AFTER_DONE
 from hub.control_plane.branches.records import note_merged, pull_request_of
@@ -29,7 +28,6 @@ from hub.store.transaction import Tx
 
 SWEEP_SECONDS = 3
 LOOK_SECONDS = 60
-AT_ONCE = 4
 WHILE_CHECKS_RUN, IN_REVIEW, OTHERWISE = (timedelta(seconds=each) for each in (20, 60, 300))
 # GitHub lists no check at all until some service has noticed the push.
 FIRST_CHECK_WITHIN = timedelta(minutes=2)
@@ -57,12 +55,7 @@ def install(hub: Hub) -> None:
 class Watcher:
     def __init__(self, sources: Sources) -> None:
         self._sources, self._store = sources, sources.store
-        self._sweeping = asyncio.Lock()
-
-    async def sweep(self) -> None:
-        async with self._sweeping:
-            due = await self._store.read(lambda db: db.all(_DUE, now=db.now))
-            await each_at_once(due, self._look, AT_ONCE)
+        self.sweep = sweeper(sources.store, _DUE, self._look)
 
     async def _look(self, task_id: str) -> None:
         taken = await self._store.write(partial(_take, task_id))

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import bindparam, select, update
 
-from hub.connectors.sources.census import Census, sync_view
 from hub.connectors.sources.collections import request_sync
 from hub.connectors.sources.documents import clean_line, lock_cache
-from hub.connectors.sources.judging import judge
 from hub.connectors.sources.locating import Located, locate
-from hub.connectors.sources.policy import REFUSALS, Policy
 from hub.connectors.sources.service import Sources
+from hub.connectors.sources.views import source_view
 from hub.control_plane import access, registry
 from hub.control_plane.actors import Actor
 from hub.control_plane.events import record
@@ -19,7 +17,7 @@ from hub.control_plane.paging import Listing
 from hub.control_plane.tasks.editing import create_task
 from hub.errors import Conflict, HubError
 from hub.protocol.base import Page, PageQuery
-from hub.protocol.sources import AddSource, HolderKind, NewTaskWithSources, SourceState, SourceView
+from hub.protocol.sources import AddSource, HolderKind, NewTaskWithSources, SourceView
 from hub.store.statements import among, sql
 from hub.store.tables.agents import Agent
 from hub.store.tables.sources import Collection, Document, Member, Source
@@ -187,67 +185,6 @@ def list_sources(
 
 def holder_ids(task: Task, agent_id: str | None) -> list[str]:
     return [task.id, task.project_id, *filter(None, [agent_id])]
-
-
-def blind_label(source: Source, *, in_project: bool = True) -> tuple[str, str]:
-    """A title and link that say no more than whoever attached the source told this audience."""
-    if source.holder_kind == "agent" and in_project:
-        return "A source of the agent", ""
-    return source.address, source.address if source.address.startswith("http") else ""
-
-
-def source_view(db: Db, sources: Sources, source: Source, project_id: str | None) -> SourceView:
-    """As last seen: this asks no service."""
-    if project_id:
-        policy = Policy.of_project(db, source.org_id, project_id)
-    else:
-        policy = Policy.of_connection(db, source.connection_id or "")
-    title, url = source.title, source.url
-    blind = blind_label(source, in_project=project_id is not None)
-    state: SourceState = "ready"
-    sync = None
-    if source.collection_id:
-        collection = db.get(Collection, source.collection_id)
-        if policy.covers(collection.connection_id, collection.containers):
-            census = Census(db, collection, policy)
-            count, warnings, sync = census.documents, census.warnings, sync_view(collection)
-            if collection.containers is None:  # A query's listing counts withheld matches too.
-                sync.listed, sync.total = count, None
-            if collection.error:
-                state = "failed"
-            elif collection.holder or collection.synced_at is None:
-                state = "syncing"
-        else:
-            (title, url), state, count, warnings = blind, "withheld", 0, [REFUSALS["out_of_scope"]]
-    elif source.document_id:
-        document = db.get(Document, source.document_id)
-        ruling = judge(db, document, policy, None)
-        count, warnings = int(ruling.served), ruling.warnings
-        title, url = (document.title, document.url) if ruling.may_name else blind
-        if ruling.outcome == "withheld":
-            state = "withheld"
-        elif not ruling.served:
-            state = "failed" if document.problem else "pending"
-    else:
-        files = sources.own_files.under(db, source.org_id, source.ref) if sources.own_files else []
-        count, warnings = len(files), []
-        if not files and not source.is_collection:
-            state, warnings = "failed", ["The file was deleted."]
-    return SourceView(
-        id=source.id,
-        holder_kind=source.holder_kind,
-        holder_id=source.holder_id,
-        kind=source.kind,
-        connection_id=source.connection_id,
-        title=title,
-        url=url,
-        collection=source.is_collection,
-        state=state,
-        documents=count,
-        warnings=warnings,
-        sync=sync,
-        created_at=source.created_at,
-    )
 
 
 def _editable(tx: Tx, actor: Actor, source_id: str) -> tuple[Source, Holder]:

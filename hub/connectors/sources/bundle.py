@@ -6,12 +6,12 @@ from datetime import timedelta
 
 from hub.connectors.convert.markdown import escape_inline
 from hub.connectors.sources import collections
-from hub.connectors.sources.attaching import blind_label
 from hub.connectors.sources.census import Census, searchable_ids
 from hub.connectors.sources.documents import lock_cache
 from hub.connectors.sources.policy import REFUSALS
 from hub.connectors.sources.reach import Reach
 from hub.connectors.sources.reading import Reading, notice
+from hub.connectors.sources.views import blind_label
 from hub.protocol.base import Page, PageQuery
 from hub.protocol.sources import DocumentList, DocumentSummary, SourceDocument
 from hub.store.tables.sources import Collection, Source

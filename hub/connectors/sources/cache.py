@@ -7,7 +7,6 @@ service answered goes into the document's row, and readers judge from that row a
 import asyncio
 import hashlib
 import tempfile
-import traceback
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import aclosing
 from dataclasses import asdict, dataclass, field
@@ -24,11 +23,12 @@ from hub.connectors.errors import ConnectorError, Gone, LoginFailed, ServiceDown
 from hub.connectors.sources import documents
 from hub.connectors.sources.clients import Clients
 from hub.connectors.sources.documents import clean_line
+from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.health import add_history, note_health
 from hub.connectors.sources.own_files import OwnFile
 from hub.connectors.sources.policy import Policy
 from hub.connectors.sources.preparing import Prepared, prepare_file, prepare_rendering
-from hub.errors import Explained, HubError, Unavailable, explaining_a_full_disk
+from hub.errors import HubError, Unavailable
 from hub.store.base import Store
 from hub.store.tables.sources import Document
 from hub.store.transaction import Tx
@@ -41,35 +41,12 @@ CHECK_SECONDS = 12
 FETCH_SECONDS = 900
 
 
-class Unresponsive(ServiceDown):
-    """No answer in time. A request that reads many items stops asking this service."""
-
-
 @dataclass(frozen=True)
 class Copy:
     prepared: Prepared
     version: str | None = None
     warnings: list[str] = field(default_factory=list)
     attachments: list[dict[str, Any]] = field(default_factory=list)
-
-
-async def guarded(call: Awaitable[T], seconds: float) -> T:
-    """Bounds a connector's call, and turns a fault in it into the failure of one item."""
-    try:
-        async with asyncio.timeout(seconds):
-            with explaining_a_full_disk():
-                return await call
-    except Explained:
-        raise
-    except TimeoutError:
-        raise Unresponsive(f"The service did not answer within {seconds:g} seconds.") from None
-    except Exception as error:
-        # Without its message, in which a client library may quote a header or a signed address.
-        where = "".join(traceback.format_tb(error.__traceback__))
-        log.error("connector_failed", error=type(error).__name__, where=where)
-        raise ConnectorError(
-            f"hub could not make sense of the service's answer ({type(error).__name__})."
-        ) from None
 
 
 class Cache:

@@ -6,9 +6,9 @@ from pydantic import BaseModel
 
 from hub.connectors.base import Connection, Connector, ConnectorKind, SecretKeeper
 from hub.connectors.errors import Unconfirmed
-from hub.connectors.sources.cache import guarded
 from hub.connectors.sources.clients import scrubbed
 from hub.connectors.sources.documents import clean_line
+from hub.connectors.sources.guarding import guarded
 from hub.control_plane.connections import Tested
 from hub.errors import HubError, Invalid
 from hub.protocol.sources import CheckReport, CheckResult

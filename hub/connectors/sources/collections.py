@@ -13,6 +13,7 @@ from hub.connectors.sources.health import add_history, note_health
 from hub.connectors.sources.policy import Policy, placement_of
 from hub.control_plane.events import board_topic
 from hub.errors import HubError
+from hub.protocol.words import CLOSED
 from hub.store.statements import among, sql
 from hub.store.tables.sources import Collection, Document, Member, Source
 from hub.store.tables.tasks import Task
@@ -43,7 +44,7 @@ _USERS = sql(
     .outerjoin(Task, Task.id == Source.holder_id)
     .where(
         Source.collection_id == bindparam("collection_id"),
-        or_(Task.id.is_(None), Task.status.not_in(["done", "cancelled"])),
+        or_(Task.id.is_(None), Task.status.not_in(CLOSED)),
     )
     .limit(BATCH)
 )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from hub.connectors.base import Target
 from hub.connectors.errors import ConnectorError
-from hub.connectors.sources.cache import guarded
 from hub.connectors.sources.collections import ensure_collection
 from hub.connectors.sources.documents import clean_line, clean_url, ensure_document, lock_cache
+from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.policy import Policy
 from hub.connectors.sources.service import ASK_SECONDS, Sources
 from hub.control_plane.access import missing

@@ -3,21 +3,21 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TypeVar
 
 from hub.connectors.base import Item
 from hub.connectors.errors import ServiceDown, Throttled
 from hub.connectors.sources import documents
-from hub.connectors.sources.attaching import blind_label
-from hub.connectors.sources.cache import Unresponsive
 from hub.connectors.sources.documents import clean_url, lock_cache, stable_id
+from hub.connectors.sources.guarding import Unresponsive
 from hub.connectors.sources.judging import Ruling, judge
 from hub.connectors.sources.own_files import OwnFile
-from hub.connectors.sources.policy import containers_of
+from hub.connectors.sources.policy import Policy, containers_of
 from hub.connectors.sources.reach import Reach, Reacher, lease_reach
+from hub.connectors.sources.receipts import record_read
 from hub.connectors.sources.service import Sources, sources_of
 from hub.connectors.sources.together import each_at_once
+from hub.connectors.sources.views import blind_label
 from hub.control_plane.access import missing
 from hub.control_plane.actors import Worker
 from hub.control_plane.events import record
@@ -25,7 +25,7 @@ from hub.control_plane.hub import Hub
 from hub.errors import Conflict, HubError, Invalid, NotFound
 from hub.protocol.base import Page
 from hub.protocol.sources import AttachmentView, OutlineEntry, ReadKind, SourceDocument
-from hub.store.tables.sources import Document, Source, SourceRead
+from hub.store.tables.sources import Document, Source
 from hub.store.transaction import Tx
 
 T = TypeVar("T")
@@ -33,13 +33,6 @@ T = TypeVar("T")
 WAIT_SECONDS = 55
 CHECKS_AT_ONCE = 8
 MAX_WHOLE_CHARS = 500_000
-
-
-@dataclass(frozen=True)
-class _Given:
-    kind: ReadKind
-    document: Document
-    ruling: Ruling
 
 
 class Reading:
@@ -50,7 +43,7 @@ class Reading:
         self._errors: dict[str, HubError | None] = {}
         self._items: dict[str, Item] = {}
         self._silent: dict[str | None, ServiceDown] = {}
-        self._given: dict[str, _Given] = {}
+        self._given: dict[str, tuple[ReadKind, Document, Ruling]] = {}
 
     async def look(self, query: Callable[[Reach], T]) -> T:
         return await self.sources.store.read(lambda db: query(self._reach(db)))
@@ -111,7 +104,7 @@ class Reading:
         return document, judge(reach.db, document, reach.policy, self._errors[document_id])
 
     def note(self, kind: ReadKind, document: Document, ruling: Ruling) -> None:
-        self._given[document.id] = _Given(kind, document, ruling)
+        self._given[document.id] = kind, document, ruling
 
     def present(
         self, reach: Reach, document_id: str, source: Source | None, section: int | None = None
@@ -202,27 +195,7 @@ class Reading:
             reach = self._reach(tx)
             lock_cache(tx, checked.connection_id)
             parent, _ = self._require_served(reach, document_id)
-            listed = next((a for a in parent.attachments if a["id"] == attachment_id), None)
-            if listed is None:
-                raise missing("attachment")
-            if not listed["readable"]:
-                raise Invalid(f"hub lists {listed['name']} but does not read it.")
-            child = tx.find(Document, child_id) or tx.insert(
-                Document,
-                id=child_id,
-                org_id=parent.org_id,
-                connection_id=parent.connection_id,
-                parent_id=parent.id,
-                item_id=attachment_id,
-            )
-            version = f"{attachment_id}:{listed['size']}"
-            containers = containers_of(parent.placement)
-            item = Item(attachment_id, version, listed["name"], parent.url, containers, parent.path)
-            tx.update(
-                child, placement=parent.placement, allowed_unverified=parent.allowed_unverified
-            )
-            documents.note_item(tx, child, item, tx.now, reach.policy)
-            return child
+            return _note_attachment(tx, parent, attachment_id, child_id, reach.policy)
 
         def present_child(reach: Reach) -> SourceDocument:
             self._require_served(reach, document_id)
@@ -246,7 +219,7 @@ class Reading:
 
         def command(tx: Tx) -> None:
             reach = self._reach(tx)
-            reads = [_record_read(tx, reach, given) for given in self._given.values()]
+            reads = [record_read(tx, reach, *given) for given in self._given.values()]
             record(
                 tx,
                 reach.actor,
@@ -301,35 +274,30 @@ def _holding(reach: Reach, document_id: str) -> Source | None:
     return source
 
 
-def _record_read(tx: Tx, reach: Reach, given: _Given) -> SourceRead:
-    document, ruling = given.document, given.ruling
-    # All who see the task see its receipts, and only the owner may follow this one's link.
-    is_personal = document.connection_id is None and not (
-        reach.lease and document.id in reach.shared_files
-    )
-    title = "A file in a personal workspace" if is_personal else document.title
-    return tx.insert(
-        SourceRead,
-        org_id=document.org_id,
-        connection_id=document.connection_id,
-        project_id=reach.project_id,
-        task_id=reach.task.id if reach.task else None,
-        task_key=reach.task.key if reach.task else None,
-        lease_id=reach.lease.id if reach.lease else None,
-        reader_name=reach.actor.name,
-        kind=given.kind if reach.lease else "preview",
-        outcome=ruling.outcome,
-        document_id=document.id,
-        item_id=document.item_id if ruling.may_name else "",
-        title=title if ruling.may_name else "",
-        url=document.url if ruling.may_name else "",
-        path=document.path if ruling.may_name else "",
-        placement=document.placement,
-        version=document.copy_version if ruling.served else "",
-        sha256=document.sha256 if ruling.served else "",
-    )
-
-
 def lease_reading(hub: Hub, worker: Worker, lease_id: str) -> Reading:
     sources = sources_of(hub)
     return Reading(sources, lease_reach(sources, worker, lease_id))
+
+
+def _note_attachment(
+    tx: Tx, parent: Document, attachment_id: str, child_id: str, policy: Policy
+) -> Document:
+    listed = next((a for a in parent.attachments if a["id"] == attachment_id), None)
+    if listed is None:
+        raise missing("attachment")
+    if not listed["readable"]:
+        raise Invalid(f"hub lists {listed['name']} but does not read it.")
+    child = tx.find(Document, child_id) or tx.insert(
+        Document,
+        id=child_id,
+        org_id=parent.org_id,
+        connection_id=parent.connection_id,
+        parent_id=parent.id,
+        item_id=attachment_id,
+    )
+    version = f"{attachment_id}:{listed['size']}"
+    containers = containers_of(parent.placement)
+    item = Item(attachment_id, version, listed["name"], parent.url, containers, parent.path)
+    tx.update(child, placement=parent.placement, allowed_unverified=parent.allowed_unverified)
+    documents.note_item(tx, child, item, tx.now, policy)
+    return child

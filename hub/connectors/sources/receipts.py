@@ -10,7 +10,9 @@ from typing import Literal
 from sqlalchemy import ColumnElement, SQLColumnExpression, bindparam, case, func, or_, select
 
 from hub.connectors.sources import documents
+from hub.connectors.sources.judging import Ruling
 from hub.connectors.sources.policy import Policy
+from hub.connectors.sources.reach import Reach
 from hub.connectors.sources.service import Sources
 from hub.connectors.sources.together import each_at_once
 from hub.control_plane import access
@@ -18,11 +20,16 @@ from hub.control_plane.actors import Actor
 from hub.control_plane.events import board_topic
 from hub.control_plane.paging import Listing
 from hub.protocol.base import Page, PageQuery
-from hub.protocol.sources import ReadFilter, ReadView, Receipt
+from hub.protocol.sources import (
+    ReadFilter,
+    ReadKind,
+    ReadView,
+    Receipt,
+)
 from hub.store.statements import sql, text_param
 from hub.store.tables.sources import Document, EnabledScope, SourceRead
 from hub.store.tables.tasks import Task
-from hub.store.transaction import Db
+from hub.store.transaction import Db, Tx
 
 RECHECK_SECONDS = 15
 RECHECKS_AT_ONCE = 4
@@ -181,3 +188,33 @@ def _reads(filters: tuple[str, ...], for_admin: bool) -> Listing[SourceRead]:
         )
     conditions = [_FILTERS[name] for name in filters]
     return Listing(reads.where(*conditions), SourceRead.id, newest_first=True)
+
+
+def record_read(
+    tx: Tx, reach: Reach, kind: ReadKind, document: Document, ruling: Ruling
+) -> SourceRead:
+    # All who see the task see its receipts, and only the owner may follow this one's link.
+    is_personal = document.connection_id is None and not (
+        reach.lease and document.id in reach.shared_files
+    )
+    title = "A file in a personal workspace" if is_personal else document.title
+    return tx.insert(
+        SourceRead,
+        org_id=document.org_id,
+        connection_id=document.connection_id,
+        project_id=reach.project_id,
+        task_id=reach.task.id if reach.task else None,
+        task_key=reach.task.key if reach.task else None,
+        lease_id=reach.lease.id if reach.lease else None,
+        reader_name=reach.actor.name,
+        kind=kind if reach.lease else "preview",
+        outcome=ruling.outcome,
+        document_id=document.id,
+        item_id=document.item_id if ruling.may_name else "",
+        title=title if ruling.may_name else "",
+        url=document.url if ruling.may_name else "",
+        path=document.path if ruling.may_name else "",
+        placement=document.placement,
+        version=document.copy_version if ruling.served else "",
+        sha256=document.sha256 if ruling.served else "",
+    )

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from sqlalchemy import bindparam, exists, func, or_, select
 
 from hub.connectors.base import Scope
-from hub.connectors.sources.cache import guarded
 from hub.connectors.sources.collections import recheck_connection
 from hub.connectors.sources.documents import clean_line, clean_url, lock_cache
+from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.health import add_history
 from hub.connectors.sources.policy import SCOPES_OF_CONNECTION
 from hub.connectors.sources.service import ASK_SECONDS, Sources

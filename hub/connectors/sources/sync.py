@@ -16,10 +16,11 @@ from sqlalchemy import bindparam, update
 from hub.connectors.base import Changes, Item, Listed
 from hub.connectors.errors import ConnectorError, CursorExpired, LoginFailed, Throttled
 from hub.connectors.sources import collections
-from hub.connectors.sources.cache import Cache, guarded
+from hub.connectors.sources.cache import Cache
 from hub.connectors.sources.clients import Clients
 from hub.connectors.sources.collections import BATCH, TOPIC
 from hub.connectors.sources.documents import lock_cache
+from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.policy import Policy
 from hub.connectors.sources.together import each_at_once
 from hub.errors import HubError

@@ -1,6 +1,6 @@
 """Saving a new version, and giving every organization the pack."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,13 @@ from sqlalchemy import select
 from hub.control_plane.actors import Actor, system
 from hub.control_plane.events import record
 from hub.errors import Invalid
-from hub.orchestration.workflows import catalog, schedules
+from hub.orchestration.workflows import catalog, deadlines, schedules
 from hub.orchestration.workflows.plans import as_source, plan_of, read_json
 from hub.store.schema import new_id
 from hub.store.statements import sql
 from hub.store.tables.people import Organization
 from hub.store.tables.workflows import Workflow, WorkflowVersion
 from hub.store.transaction import Tx
-
-ON_PUBLISH: list[Callable[[Tx, str], None]] = []
-"""Called, with the organization's id, after any change to its workflows or their switches."""
 
 _ORGANIZATIONS = sql(select(Organization.id).order_by(Organization.id))
 
@@ -61,8 +58,7 @@ def add_version(
 def publish(tx: Tx, org_id: str) -> None:
     catalog.mark_changed(tx, org_id)
     schedules.align(tx, org_id)
-    for listener in ON_PUBLISH:
-        listener(tx, org_id)
+    deadlines.follow_workflows(tx, org_id)
 
 
 def install_pack(tx: Tx, org_id: str, defaults: Mapping[str, str]) -> None:

@@ -13,8 +13,6 @@ from hub.orchestration.workflows.worker import SWEEP_SECONDS, Worker, pick_up_he
 from hub.store.tables.system import Event
 from hub.store.transaction import Tx
 
-versions.ON_PUBLISH.append(deadlines.follow_workflows)
-
 
 def install(hub: Hub) -> None:
     registry.load()

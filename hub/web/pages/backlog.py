@@ -6,7 +6,7 @@ from aiohttp import web
 
 from hub.connectors.backlog import rules
 from hub.connectors.backlog.offers import get_offer
-from hub.connectors.sources.cache import guarded
+from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.service import sources_of
 from hub.control_plane.access import administered_project, is_project_admin
 from hub.errors import HubError
