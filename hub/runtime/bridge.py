@@ -13,7 +13,7 @@ from hub.runtime.executors import EXECUTORS
 from hub.runtime.executors.base import Executor
 from hub.runtime.lease import QUICK_SECONDS, Lease
 from hub.runtime.options import Options
-from hub.runtime.processes.program import end_orphans, to_the_end
+from hub.runtime.processes.program import Keepers, end_orphans, to_the_end
 from hub.runtime.records import Result, RunRecord, make_private_folder, remove_old_records
 from hub.runtime.recovery import Recovery
 from hub.runtime.worker import Worker
@@ -44,7 +44,7 @@ async def run_bridge(options: Options) -> None:
         make_private_folder(options.state_dir / "runs")
     except OSError as error:
         raise BridgeError(f"Can't keep run logs ({error}). Choose another --state-dir.") from None
-    client = HubClient(options.url, options.token)
+    client, keepers = HubClient(options.url, options.token), None
     try:
         identity = await _identify(client, options)
         if options.verify:
@@ -56,8 +56,13 @@ async def run_bridge(options: Options) -> None:
             log.info("Sent this runtime's claims. They count once an admin has applied them.")
         if ended := await end_orphans(identity.id):
             log.warning("Ended %d processes that an earlier bridge left behind.", ended)
+        keepers = Keepers(identity.id) if workspace else None
         worker = Worker(
-            options=options, runtime_id=identity.id, executor=executor, workspace=workspace
+            options=options,
+            runtime_id=identity.id,
+            executor=executor,
+            workspace=workspace,
+            keepers=keepers,
         )
         log.info(
             "%s is ready to work as %s, with the %s executor%s.",
@@ -69,6 +74,8 @@ async def run_bridge(options: Options) -> None:
         await Bridge(client, worker).serve(paused=greeting.paused)
     finally:
         await client.close()
+        if keepers:
+            await keepers.close()
 
 
 async def _hello(options: Options, executor: Executor) -> Hello:
@@ -157,7 +164,12 @@ class Bridge:
         heartbeats = asyncio.create_task(lease.keep_alive())
         try:
             result = record.saved_result() or await self._work(lease, record, heartbeats)
-            result = await self._deliver(lease, result)
+            # Side by side: it is safe as soon as either the disk or the hub has it.
+            saving = asyncio.create_task(_save(result, lease, record))
+            try:
+                result = await self._deliver(lease, result)
+            finally:
+                await to_the_end(saving)
         except LeaseEnded as error:
             log.info("%s: Run ended. %s", key, error)
         except TokenRejected:
@@ -193,12 +205,7 @@ class Bridge:
             await to_the_end(_cancel(work))
             await lease.book_last_spend()
             heartbeats.result()
-        result = work.result()
-        try:
-            await asyncio.to_thread(record.save_result, result)
-        except OSError as error:
-            log.warning("%s: The result is held in memory only: %s", lease.claim.task.key, error)
-        return result
+        return work.result()
 
     async def _deliver(self, lease: Lease, result: Result) -> Result:
         """Not cut short by a refused heartbeat, which may only mean that the result has landed."""
@@ -235,6 +242,13 @@ class Bridge:
             with suppress(OSError):
                 await asyncio.to_thread(remove_old_records, self._records)
             await asyncio.sleep(TIDY_SECONDS)
+
+
+async def _save(result: Result, lease: Lease, record: RunRecord) -> None:
+    try:
+        await asyncio.to_thread(record.save_result, result)
+    except OSError as error:
+        log.warning("%s: The result is held in memory only: %s", lease.claim.task.key, error)
 
 
 async def _cancel(*tasks: asyncio.Task[Any]) -> None:

@@ -33,7 +33,8 @@ def safe_name(text: str) -> str:
 def make_private_folder(folder: Path) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # The state folder may lie inside a repository, such as a home folder kept in git.
-    (folder / ".gitignore").write_text("*\n")
+    if not (ignore := folder / ".gitignore").exists():
+        ignore.write_text("*\n")
 
 
 class RunRecord:

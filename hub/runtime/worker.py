@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 
 from hub.protocol.asking import allowed_verdict, asks_to_take_on, question_in, verdict_in
+from hub.protocol.branches import BranchPlan
 from hub.protocol.evidence import Evidence
 from hub.protocol.hosts import MAX_DETAIL_CHARS, OutageReport
 from hub.protocol.prompt import build_prompt
@@ -21,10 +22,11 @@ from hub.runtime.lease import Lease
 from hub.runtime.masking import masked, without_secrets
 from hub.runtime.options import Options
 from hub.runtime.processes.environment import allowed_environment
-from hub.runtime.processes.program import Launcher, to_the_end
+from hub.runtime.processes.program import Keepers, Launcher, to_the_end
 from hub.runtime.records import Result, RunRecord
 from hub.runtime.text import duration
 from hub.runtime.workspace.base import Checkout, Workspace
+from hub.runtime.workspace.repository import Repository
 from hub.runtime.workspace.worktree import git_identity
 
 WATCH_SECONDS = 0.5
@@ -40,6 +42,7 @@ class Worker:
     runtime_id: str
     executor: Executor
     workspace: Workspace | None
+    keepers: Keepers | None = None
 
     async def result_of(self, lease: Lease, record: RunRecord) -> Result:
         lease.secrets |= self.options.extra_environment
@@ -81,15 +84,18 @@ class Worker:
         return Fail(reason=reason, **lease.spend.model_dump())
 
     async def _work(self, lease: Lease, record: RunRecord) -> Submit | Ask | Verdict:
-        # The hub answers while git checks out.
+        # Git needs only the plan, and the hub answers the rest while it checks out.
+        plan = await lease.branch_plan() if isinstance(self.workspace, Repository) else None
         reading = asyncio.create_task(self._read(lease, record))
         try:
-            return await self._work_on(lease, reading)
+            return await self._work_on(lease, plan, reading)
         finally:
             reading.cancel()
             await asyncio.gather(reading, return_exceptions=True)
 
-    async def _work_on(self, lease: Lease, reading: asyncio.Task[Run]) -> Submit | Ask | Verdict:
+    async def _work_on(
+        self, lease: Lease, plan: BranchPlan | None, reading: asyncio.Task[Run]
+    ) -> Submit | Ask | Verdict:
         claim = lease.claim
         if self.workspace is None:
             run = await reading
@@ -105,7 +111,7 @@ class Worker:
             await reading
             await lease.progress("waiting", "Another run is still using the workspace")
 
-        async with self.workspace.checkout(claim, say_waiting, lease) as checkout:
+        async with self.workspace.checkout(claim, say_waiting, lease, plan) as checkout:
             run = await reading
             run.launcher = self._launcher(run, checkout)
             run.prompt += checkout.briefing
@@ -182,6 +188,7 @@ class Worker:
             runtime_id=self.runtime_id,
             directory=checkout.directory,
             lock=checkout.lock,
+            keepers=self.keepers,
             environment=allowed_environment()
             | git_identity(run.claim)
             | self.options.extra_environment

@@ -165,7 +165,7 @@ async def test_a_restart_ends_the_orphans_of_a_bridge_killed_with_its_keepers(
     await org.assigned()
     bridge = start_bridge(org.runtime, *command(tree.program(hide=False)))
     await tree.started()
-    [keeper] = psutil.Process(bridge.process.pid).children()
+    [keeper] = (each for each in psutil.Process(bridge.process.pid).children() if each.children())
     keeper.suspend()
     bridge.kill()
     keeper.kill()

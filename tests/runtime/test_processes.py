@@ -4,6 +4,7 @@ import signal
 import sys
 import time
 import uuid
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -12,7 +13,7 @@ from hub.runtime.checks import run_check
 from hub.runtime.errors import RunFailed
 from hub.runtime.locks import try_lock
 from hub.runtime.processes.environment import allowed_environment
-from hub.runtime.processes.program import Launcher, end_orphans
+from hub.runtime.processes.program import Keepers, Launcher, end_orphans
 from tests.runtime.helpers import eventually, python
 
 
@@ -115,6 +116,28 @@ async def test_killing_the_keeper_does_not_free_the_tree(launcher, tree):
     with pytest.raises(RunFailed, match="supervisor"):
         await running
     assert tree.survivors() == []
+
+
+async def test_a_keeper_waits_ahead_of_need_and_is_replaced_if_it_dies(launcher):
+    def waiting():
+        return [
+            each.pid
+            for each in psutil.Process().children()
+            if each.status() != psutil.STATUS_ZOMBIE
+            and launcher.runtime_id in each.environ().get("HUB_RUN_MARK", "")
+        ]
+
+    keepers = Keepers(launcher.runtime_id)
+    ahead = replace(launcher, keepers=keepers, environment={"PATH": os.defpath, "WORD": "é"})
+    [first] = await eventually(waiting)
+    said = await run(ahead, ["sh", "-c", 'echo "$PPID $WORD $(pwd -P)$HOME"'])
+    assert said == (0, f"{first} é {launcher.directory}\n".encode(), b"")
+    [second] = await eventually(waiting)
+    os.kill(second, signal.SIGKILL)
+    await eventually(lambda: not psutil.pid_exists(second))
+    assert await run(ahead, ["echo", "x" * 100_000]) == (0, b"x" * 100_000 + b"\n", b"")
+    await keepers.close()
+    assert waiting() == []
 
 
 async def test_a_failing_reader_ends_the_program(launcher):

@@ -182,11 +182,12 @@ async def test_hooks_signing_and_diff_settings_do_not_reach_the_evidence(
     assert not (tmp_path / "hook-ran").exists()
 
 
-async def test_a_nested_repositorys_settings_are_never_run(workspace, tmp_path):
+@pytest.mark.parametrize("index", ["--index-version=2", "--index-version=4", "--split-index"])
+async def test_a_nested_repositorys_settings_are_never_run(workspace, tmp_path, index):
     nest = "git init -q sub; cd sub; echo 1 > f; echo '* filter=x' > .gitattributes; git add ."
     await work(workspace, f"{nest}; git commit -qm 1")
     arm = f"git config filter.x.clean 'touch {tmp_path}/ran; cat'; echo 2 > f"
-    for script in (f"cd sub; {arm}", "touch more"):
+    for script in (f"git update-index {index}; cd sub; {arm}", "touch more"):
         async with workspace.checkout(CLAIM, never_waits) as checkout:
             shell(checkout, script)
             evidence = await checkout.record(CLAIM, "command")

@@ -5,37 +5,25 @@ the bridge wants the program ended or because the bridge was killed, it ends the
 Linux it adopts orphans, so no descendant can leave the tree. Elsewhere, and when the keeper itself
 was killed, descendants are known by a mark in their environment.
 
-It starts once per program, so it imports little, nothing of hub, and psutil only when needed.
+It may start ahead of need, and learns its program from that socket. It imports little, nothing of
+hub, and psutil only when needed.
 """
 
 from __future__ import annotations
 
+import marshal
 import os
 import select
+import signal
+import socket
 import sys
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import signal
-    from collections.abc import Callable
-    from contextlib import suppress
-
     import psutil
-else:
-    # The public modules bring in `enum` and `collections`, a third of the keeper's start-up.
-    import _signal as signal
-
-    class suppress:
-        def __init__(self, *errors):
-            self._errors = errors
-
-        def __enter__(self):
-            pass
-
-        def __exit__(self, kind, error, traceback):
-            return isinstance(error, self._errors)
-
 
 MARK_VARIABLE = "HUB_RUN_MARK"
 LINGER_SECONDS = 0.5
@@ -96,12 +84,12 @@ def _wait_until(done: Callable[[], bool], seconds: float) -> None:
 
 
 class _Tree:
-    def __init__(self, argv: list[str]) -> None:
-        self._adopts_orphans = _adopt_orphans()
+    def __init__(self, argv: list[bytes], adopts_orphans: bool) -> None:
+        self._adopts_orphans = adopts_orphans
         self.exit_code: int | None = None
         # A session of its own keeps the program off the terminal, and its `kill 0` off the keeper.
         self._pid = os.posix_spawnp(
-            argv[0], argv, os.environ, setsid=True, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
+            argv[0], argv, os.environb, setsid=True, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
         )
 
     def reap(self) -> bool:
@@ -150,35 +138,47 @@ def _adopt_orphans() -> bool:
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
 
 
-def _keep(bridge: int, argv: list[str]) -> str:
+def _keep(bridge: socket.socket) -> str:
     """Runs the program to its end. Returns its exit code, or why it could not start."""
+    adopts_orphans = _adopt_orphans()
+    # The workspace's lock comes first, and stays open until the keeper exits.
+    for lock in socket.recv_fds(bridge, 1, 1)[1]:
+        os.set_inheritable(lock, False)
+    argv, directory, environment, one_stream = marshal.load(bridge.makefile("rb"))
     signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
+    if one_stream:
+        os.dup2(1, 2)
     try:
-        tree = _Tree(argv)
-    except OSError as error:
-        return str(error.strerror)
+        os.chdir(directory)
+        os.environb.clear()
+        os.environb.update(environment)
+        tree = _Tree(argv, adopts_orphans)
+    except (OSError, ValueError) as error:
+        return str(getattr(error, "strerror", error))
     events = select.poll()
     events.register(bridge, select.POLLIN)
     events.register(signals, select.POLLIN)
     while tree.exit_code is None:
-        if bridge in dict(events.poll()) or set(os.read(signals, 4096)) != {signal.SIGCHLD}:
+        if bridge.fileno() in dict(events.poll()) or set(os.read(signals, 4096)) != {
+            signal.SIGCHLD
+        }:
             break
         tree.reap()
     tree.end()
     return str(-signal.SIGKILL if tree.exit_code is None else tree.exit_code)
 
 
-def _main(libraries: str, bridge: str, lock: str, *argv: str) -> None:
+def _main(libraries: str, descriptor: str) -> None:
     sys.path.append(libraries)
-    for descriptor in (bridge, lock):
-        os.set_inheritable(int(descriptor), False)
-    report = _keep(int(bridge), list(argv))
-    with suppress(OSError):
-        os.write(int(bridge), report.encode())
+    bridge = socket.socket(fileno=int(descriptor))
+    bridge.set_inheritable(False)
+    # The bridge may have gone, or have had no program for it after all.
+    with suppress(ConnectionError, EOFError):
+        bridge.sendall(_keep(bridge).encode())
 
 
 if __name__ == "__main__":

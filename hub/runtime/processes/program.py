@@ -1,6 +1,7 @@
 """Runs one program under a keeper. However the call ends, no process of its tree is left."""
 
 import asyncio
+import marshal
 import os
 import secrets
 import socket
@@ -9,12 +10,13 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Self, cast
 
 import psutil
 
 from hub.runtime.errors import RunFailed
 from hub.runtime.processes import keeper
+from hub.runtime.processes.environment import allowed_environment
 
 DRAIN_SECONDS = 1.0
 _KEEPER = (sys.executable, "-I", "-S", keeper.__file__, str(Path(psutil.__file__).parents[1]))
@@ -35,6 +37,7 @@ class Launcher:
     """The workspace's lock. The keeper shares it, so no later run starts beside a dying tree."""
     wrapper: Sequence[str] = ()
     """A sandbox's command line, which goes before each program's."""
+    keepers: "Keepers | None" = None
 
     async def run(
         self, argv: Sequence[str], *, stdin: Input = b"", stdout: Sink, stderr: Sink | None = None
@@ -43,32 +46,22 @@ class Launcher:
 
         Output arrives in chunks, not lines. Without `stderr`, both streams go to `stdout` in order.
         """
-        mark = f"{self.runtime_id} {os.getpid()} {secrets.token_hex(8)}"
-        ours, theirs = socket.socketpair()
-        with ours:
-            with theirs:
-                transport, streams = await asyncio.get_running_loop().subprocess_exec(
-                    lambda: _Streams(stdout, stderr or stdout),
-                    *(*_KEEPER, str(theirs.fileno()), str(self.lock), *self.wrapper, *argv),
-                    stderr=asyncio.subprocess.PIPE if stderr else asyncio.subprocess.STDOUT,
-                    cwd=self.directory,
-                    env={**self.environment, keeper.MARK_VARIABLE: mark},
-                    pass_fds=(theirs.fileno(), self.lock),
-                    start_new_session=True,
-                )
-            try:
-                pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
-                if isinstance(stdin, bytes):
-                    feed(pipe, stdin)
-                    pipe.close()
-                else:
-                    stdin(pipe)
-                await streams.settled.wait()
-            finally:
-                await to_the_end(_finish(ours, transport, streams, mark))
-            report = ours.recv(1024).decode()
-        if streams.error:
-            raise streams.error
+        kept = await (self.keepers.take() if self.keepers else _Keeper.start(self.runtime_id))
+        try:
+            kept.sinks = {1: stdout, 2: stderr or stdout}
+            await kept.give(self, argv, one_stream=stderr is None)
+            pipe = cast(asyncio.WriteTransport, kept.transport.get_pipe_transport(0))
+            if isinstance(stdin, bytes):
+                feed(pipe, stdin)
+                pipe.close()
+            else:
+                stdin(pipe)
+            await kept.settled.wait()
+        finally:
+            await to_the_end(kept.finish())
+        if kept.error:
+            raise kept.error
+        report = kept.report
         if not report:
             raise RunFailed("Something on the runtime host killed the program's supervisor.")
         try:
@@ -97,17 +90,91 @@ def feed(pipe: asyncio.WriteTransport, data: bytes) -> None:
         pipe.write(data)
 
 
-class _Streams(asyncio.SubprocessProtocol):
-    def __init__(self, stdout: Sink, stderr: Sink) -> None:
-        self._sinks = {1: stdout, 2: stderr}
+class Keepers:
+    """Has a keeper waiting, so that no program waits for Python to start."""
+
+    def __init__(self, runtime_id: str) -> None:
+        self._runtime_id = runtime_id
+        self._next = asyncio.create_task(_Keeper.start(runtime_id))
+
+    async def take(self) -> "_Keeper":
+        # The next one starts a moment later, once this one has been given its program.
+        waiting, self._next = self._next, asyncio.create_task(_Keeper.start(self._runtime_id))
+        with suppress(OSError):
+            kept = await waiting
+            if not kept.exited.is_set():
+                return kept
+            await kept.finish()
+        return await _Keeper.start(self._runtime_id)
+
+    async def close(self) -> None:
+        with suppress(OSError):
+            await (await self._next).finish()
+
+
+class _Keeper(asyncio.SubprocessProtocol):
+    """The bridge's end of one keeper."""
+
+    transport: asyncio.SubprocessTransport
+
+    def __init__(self, control: socket.socket, mark: str) -> None:
+        self._control, self._mark = control, mark
+        self.sinks: dict[int, Sink] = {}
+        self.report = ""
         self.error: Exception | None = None
         self.settled = asyncio.Event()
         self.exited = asyncio.Event()
-        self.drained = asyncio.Event()
+        self._drained = asyncio.Event()
+
+    @classmethod
+    async def start(cls, runtime_id: str) -> Self:
+        mark = f"{runtime_id} {os.getpid()} {secrets.token_hex(8)}"
+        ours, theirs = socket.socketpair()
+        ours.setblocking(False)
+        kept = cls(ours, mark)
+        try:
+            with theirs:
+                kept.transport, _ = await asyncio.get_running_loop().subprocess_exec(
+                    lambda: kept,
+                    *(*_KEEPER, str(theirs.fileno())),
+                    env=allowed_environment() | {keeper.MARK_VARIABLE: mark},
+                    pass_fds=(theirs.fileno(),),
+                    start_new_session=True,
+                )
+        except BaseException:
+            ours.close()
+            raise
+        return kept
+
+    async def give(self, launcher: Launcher, argv: Sequence[str], *, one_stream: bool) -> None:
+        environment = {**launcher.environment, keeper.MARK_VARIABLE: self._mark}
+        order = (
+            [os.fsencode(each) for each in (*launcher.wrapper, *argv)],
+            os.fsencode(launcher.directory),
+            {os.fsencode(name): os.fsencode(each) for name, each in environment.items()},
+            one_stream,
+        )
+        socket.send_fds(self._control, [b"!"], [launcher.lock])
+        await asyncio.get_running_loop().sock_sendall(self._control, marshal.dumps(order))
+
+    async def finish(self) -> None:
+        with self._control, suppress(OSError):
+            with suppress(OSError):
+                self._control.shutdown(socket.SHUT_WR)
+            await self.exited.wait()
+            self.report = self._control.recv(1024).decode()
+        if self.transport.get_returncode() != 0:
+            await asyncio.to_thread(
+                keeper.end_all, lambda: keeper.marked(lambda mark, _: mark == self._mark)
+            )
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await self._drained.wait()
+        self.transport.close()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         try:
-            self._sinks[fd](data)
+            self.sinks[fd](data)
         except Exception as error:
             self.error = self.error or error
             self.settled.set()
@@ -117,20 +184,7 @@ class _Streams(asyncio.SubprocessProtocol):
         self.settled.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self.drained.set()
-
-
-async def _finish(
-    control: socket.socket, transport: asyncio.SubprocessTransport, streams: _Streams, mark: str
-) -> None:
-    with suppress(OSError):
-        control.shutdown(socket.SHUT_WR)
-    await streams.exited.wait()
-    if transport.get_returncode() != 0:
-        await asyncio.to_thread(keeper.end_all, lambda: keeper.marked(lambda its, _: its == mark))
-    with suppress(TimeoutError):
-        await asyncio.wait_for(streams.drained.wait(), DRAIN_SECONDS)
-    transport.close()
+        self._drained.set()
 
 
 async def to_the_end(cleanup: Awaitable[object]) -> None:

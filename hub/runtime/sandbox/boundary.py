@@ -1,5 +1,6 @@
 """The files and hosts within one run's reach. Everything else is hidden or refused."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -27,7 +28,7 @@ _WINDOWS_DRIVE = re.compile(r"/mnt/[a-z]/")
 # On Linux, Anthropic's sandbox mounts over these names, and leaves them behind if it is killed.
 _MOUNT_POINTS = (
     *(".bashrc", ".bash_profile", ".zshrc", ".zprofile", ".profile", ".gitconfig", ".gitmodules"),
-    *(".ripgreprc", ".mcp.json", ".idea", ".vscode", ".claude", ".claude/*", ".git"),
+    *(".ripgreprc", ".mcp.json", ".idea", ".vscode", ".claude", ".git"),
 )
 
 
@@ -85,8 +86,9 @@ class Boundaries:
     def around(self, root: Path, git_dir: Path | None, *, read_only: bool) -> Iterator[Boundary]:
         # Not in the state folder: sockets go here, and their paths must be short.
         prefix = f"{_PREFIX}{os.getpid()}-"
-        with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as name:
-            private, root = Path(name).resolve(), root.resolve()
+        folder = tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True)
+        try:
+            private, root = Path(folder.name).resolve(), root.resolve()
             temporary = private / "tmp"
             temporary.mkdir()
             (private / "run").mkdir()
@@ -107,6 +109,9 @@ class Boundaries:
                 # A host that names writable folders has chosen where caches go.
                 environment={} if shared else {n: str(temporary / to) for n, to in caches.items()},
             )
+        finally:
+            # It may hold a large cache, and the result need not wait for that.
+            asyncio.get_running_loop().run_in_executor(None, folder.cleanup)
 
 
 def search_path(options: Options) -> list[Path]:
@@ -126,13 +131,12 @@ def remove_abandoned_folders() -> None:
 
 def remove_mount_points(folder: Path) -> None:
     """Or they would be committed as the agent's work. Git never checks a file out read-only."""
-    for pattern in _MOUNT_POINTS:
-        for path in folder.glob(pattern):
-            with suppress(OSError):
-                status = path.lstat()
-                empty = status.st_mode == stat.S_IFREG | 0o444 and not status.st_size
-                if empty and not path.parent.is_symlink():
-                    path.unlink()
+    for path in (*folder.glob(".claude/*"), *(folder / name for name in _MOUNT_POINTS)):
+        with suppress(OSError):
+            status = path.lstat()
+            empty = status.st_mode == stat.S_IFREG | 0o444 and not status.st_size
+            if empty and not path.parent.is_symlink():
+                path.unlink()
 
 
 def _installed_tools(path: list[Path]) -> Iterator[Path]:

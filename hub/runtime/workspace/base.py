@@ -58,7 +58,11 @@ class Workspace(Protocol):
     description: str
 
     def checkout(
-        self, claim: Claim, on_wait: OnWait, ledger: Ledger | None = None
+        self,
+        claim: Claim,
+        on_wait: OnWait,
+        ledger: Ledger | None = None,
+        plan: BranchPlan | None = None,
     ) -> AbstractAsyncContextManager[Checkout]:
         """Waits for any other run that is using the same files. With no ledger, the task stands
-        alone."""
+        alone. `plan` is the ledger's, if that has been asked already."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hub.protocol.branches import BranchLevel, TaskRef
 from hub.runtime.errors import RunFailed
 from hub.runtime.records import safe_name
-from hub.runtime.workspace.git import Git, GitFailed
+from hub.runtime.workspace.git import Git, GitFailed, side_by_side
 from hub.runtime.workspace.remote import FETCHED, Remote, gist
 
 BRANCH_PREFIX = "hub-task/"
@@ -113,15 +113,16 @@ class Branches:
             return branch.remote
         return branch.own or branch.remote
 
-    async def ensure(self, task: BranchLevel, upstream: str) -> Branch:
-        branch = await self.find(task)
+    async def ensure(self, lineage: Sequence[BranchLevel]) -> tuple[Branch, str]:
+        """The last task's branch, made if need be, with the commit that it builds on."""
+        branch, upstream = await side_by_side(self.find(lineage[-1]), self.upstream(lineage))
         if branch.local is None:
             branch.local = branch.start = upstream
-            await self.git("update-ref", BASE_PREFIX + folder_name(task), upstream)
             if branch.remote and not await self.git.holds(upstream, branch.remote):
                 branch.local = branch.remote
-            await self.git("update-ref", _HEADS + branch.name, branch.local)
-        return branch
+            start = BASE_PREFIX + folder_name(lineage[-1])
+            await self.git.set_refs({start: upstream, _HEADS + branch.name: branch.local})
+        return branch, upstream
 
     async def delete(self, task: BranchLevel, branch: Branch) -> None:
         # Unlike update-ref, this refuses a branch that the user has checked out.

@@ -1,6 +1,5 @@
 """Reads what changed between two commits, cut to the protocol's limits and saying so."""
 
-import asyncio
 import re
 from collections.abc import Iterator
 
@@ -14,7 +13,7 @@ from hub.protocol.evidence import (
     Evidence,
 )
 from hub.protocol.fitting import fair_share
-from hub.runtime.workspace.git import MAX_OUTPUT_BYTES, Git
+from hub.runtime.workspace.git import MAX_OUTPUT_BYTES, Git, side_by_side
 
 # The plumbing command, because the user's diff settings don't change what it prints.
 _COMPARE = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
@@ -22,14 +21,16 @@ _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _LEAST_USEFUL_CHARS = 2_000
 
 
-async def describe_changes(git: Git, base: str, head: str, *, executor: str) -> Evidence:
-    log, compared = await asyncio.gather(
-        git.read("rev-list", f"-{MAX_COMMITS + 1}", "--format=oneline", f"{base}..{head}", "--"),
-        git.read(*_COMPARE, "--numstat", "-z", "--patch", base, head, "--"),
+async def describe_changes(git: Git, base: str, tip: str, *, executor: str) -> Evidence:
+    """`base` is a commit that the ref `tip` holds, unless they share none."""
+    log, compared = await side_by_side(
+        git.read("rev-list", f"-{MAX_COMMITS + 1}", "--format=oneline", f"{base}..{tip}", "--"),
+        git.read(*_COMPARE, "--numstat", "-z", "--patch", base, tip, "--"),
     )
     # Each count ends in a NUL, and one more sets the patch apart.
     counts, _, patch = compared.partition(b"\0\0")
     commits = [_commit(line) for line in _text(log).split("\n") if line]
+    head = commits[0].sha if commits else base
     files = list(_files(counts + b"\0" if patch else counts))
     diff = _fit(_text(patch))
     notes = []

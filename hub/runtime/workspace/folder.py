@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from hub.protocol.branches import BranchPlan
 from hub.protocol.runtime import Claim
 from hub.runtime.errors import RunFailed
 from hub.runtime.locks import OnWait, locked
@@ -19,7 +20,11 @@ class Folder:
 
     @asynccontextmanager
     async def checkout(
-        self, claim: Claim, on_wait: OnWait, ledger: Ledger | None = None
+        self,
+        claim: Claim,
+        on_wait: OnWait,
+        ledger: Ledger | None = None,
+        plan: BranchPlan | None = None,
     ) -> AsyncIterator[Checkout]:
         if not self._path.is_dir():
             raise RunFailed("The workspace folder no longer exists on the runtime host.")

@@ -4,8 +4,10 @@ import asyncio
 import os
 import re
 import signal
+from collections.abc import Awaitable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from hub.runtime.errors import RunFailed
 from hub.runtime.processes.environment import allowed_environment
@@ -34,6 +36,9 @@ _SETTINGS = (
     "merge.verifySignatures=false",
 )
 _GIT = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
+
+First = TypeVar("First")
+Second = TypeVar("Second")
 
 
 class GitFailed(RunFailed):
@@ -71,16 +76,28 @@ class Git:
             await self.optional("merge-base", "--is-ancestor", commit, tip) is not None
         )
 
+    async def set_refs(self, commits: dict[str, str]) -> None:
+        orders = "".join(f"update {ref} {commit}\n" for ref, commit in commits.items())
+        await self._run(("update-ref", "--stdin"), {}, orders.encode())
+
     async def read(self, *arguments: str, **environment: str) -> bytes:
         """What git prints, cut at MAX_OUTPUT_BYTES."""
+        return await self._run(arguments, environment)
+
+    async def _run(
+        self, arguments: tuple[str, ...], environment: dict[str, str], given: bytes = b""
+    ) -> bytes:
         process = await asyncio.create_subprocess_exec(
             *(*_GIT, "-C", str(self._directory), *arguments),
-            stdin=asyncio.subprocess.DEVNULL,
+            stdin=asyncio.subprocess.PIPE if given else asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
             env=self._environment | environment,
             start_new_session=True,
         )
+        if process.stdin:
+            process.stdin.write(given)
+            process.stdin.close()
         finished = asyncio.gather(
             _start_of(process.stdout), _end_of(process.stderr), process.wait()
         )
@@ -94,6 +111,13 @@ class Git:
         if code:
             raise GitFailed(arguments[0], said)
         return output
+
+
+async def side_by_side(first: Awaitable[First], second: Awaitable[Second]) -> tuple[First, Second]:
+    """However it ends, neither is still running."""
+    tasks = asyncio.ensure_future(first), asyncio.ensure_future(second)
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return tasks[0].result(), tasks[1].result()
 
 
 async def _stop(group: int, finished: asyncio.Future[tuple[bytes, str, int]]) -> None:

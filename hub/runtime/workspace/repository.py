@@ -75,12 +75,16 @@ class Repository:
 
     @asynccontextmanager
     async def checkout(
-        self, claim: Claim, on_wait: OnWait, ledger: Ledger | None = None
+        self,
+        claim: Claim,
+        on_wait: OnWait,
+        ledger: Ledger | None = None,
+        plan: BranchPlan | None = None,
     ) -> AsyncIterator[Checkout]:
         if not self._git_dir.is_dir():
             raise RunFailed("The workspace's repository no longer exists on the runtime host.")
         ledger = ledger or _Alone(claim)
-        plan = await ledger.branch_plan()
+        plan = plan or await ledger.branch_plan()
         lineage = plan.lineage
         notes = await self._branches.fetch(
             [*lineage, *(work for level in lineage for work in level.accepted)]

@@ -12,12 +12,14 @@ from hub.runtime.processes.program import to_the_end
 from hub.runtime.records import safe_name
 from hub.runtime.workspace.base import Checkout
 from hub.runtime.workspace.changes import describe_changes
-from hub.runtime.workspace.git import Git, GitFailed
+from hub.runtime.workspace.git import Git, GitFailed, side_by_side
 from hub.runtime.workspace.publishing import Publisher
 
 # Git looks into a nested repository by running there, under settings that the agent wrote.
 _NOT_INSIDE = "--ignore-submodules=dirty"
 _MARKER = "^(<{7}|>{7}) "
+# As gitformat-index(5) has them, in each version. A sparse index leaves entries out.
+_GITLINK_MODE, _SPARSE_INDEX = (0o160000).to_bytes(4), b"sdir"
 
 
 @dataclass(kw_only=True)
@@ -40,6 +42,10 @@ class Worktree(Checkout):
     def git(self) -> Git:
         # Named outright: were the worktree's `.git` gone, git would find some repository above it.
         return Git(self.root, GIT_DIR=str(self.git_dir), GIT_WORK_TREE=str(self.root))
+
+    @property
+    def _ref(self) -> str:
+        return f"refs/heads/{self.branch}"
 
     def require_present(self) -> None:
         if not ((self.root / ".git").is_file() and self.git_dir.is_dir()):
@@ -65,21 +71,28 @@ class Worktree(Checkout):
             )
         await self._require_resolved()
         task, identity = claim.task, git_identity(claim)
-        await self._commit(f"{task.key}: {task.title}\n\n{task.url}", identity)
-        if self.pushed and not await self.git.holds("HEAD", self.pushed):
-            # The agent rewrote commits that others may have. Its files stand, and so do those.
-            keep = ("--strategy=ours", "--message", "Keep the history that was pushed")
-            await self.git("merge", "--quiet", *keep, self.pushed, **identity)
-        head, shared = await asyncio.gather(
-            self.head(), self.git.optional("merge-base", "HEAD", *self.bases)
-        )
-        base = shared or self.bases[0]
+        message = f"{task.key}: {task.title}\n\n{task.url}"
+        if self.merging or self.pushed:
+            await self._commit(message, identity)
+            await self._keep_what_was_pushed(identity)
+            base = await self._fork_point()
+        else:  # A plain commit does not move that point.
+            _, base = await side_by_side(self._commit(message, identity), self._fork_point())
         # Compared from the user's checkout, so the agent's own .gitattributes can't hide a change.
-        evidence = await describe_changes(self.repository, base, head, executor=executor)
+        evidence = await describe_changes(self.repository, base, self._ref, executor=executor)
         evidence.branch, evidence.base_branch = self.branch, self.target
         evidence.repository = self.publisher.repository
         evidence.notes += self.notes[: MAX_NOTES // 2]
         return evidence
+
+    async def _keep_what_was_pushed(self, identity: dict[str, str]) -> None:
+        if self.pushed and not await self.git.holds("HEAD", self.pushed):
+            # The agent rewrote commits that others may have. Its files stand, and so do those.
+            keep = ("--strategy=ours", "--message", "Keep the history that was pushed")
+            await self.git("merge", "--quiet", *keep, self.pushed, **identity)
+
+    async def _fork_point(self) -> str:
+        return await self.git.optional("merge-base", "HEAD", *self.bases) or self.bases[0]
 
     async def publish(self, claim: Claim, evidence: Evidence) -> None:
         await self.publisher.publish(claim, evidence, is_root=self.is_root)
@@ -134,6 +147,10 @@ class Worktree(Checkout):
         return not await self._nested_repositories()
 
     async def _nested_repositories(self) -> list[str]:
+        # The index can usually show that it has none, which saves starting git.
+        index = b"".join(file.read_bytes() for file in self.git_dir.glob("*index*"))
+        if _GITLINK_MODE not in index and _SPARSE_INDEX not in index:
+            return []
         entries = (await self.git("ls-files", "--stage", "-z")).split("\0")
         nested = (each.partition("\t")[2] for each in entries if each.startswith("160000"))
         return [path for path in nested if (self.root / path / ".git").exists()]
@@ -160,7 +177,7 @@ class Worktree(Checkout):
 
     async def _follow_head(self) -> bool:
         """Brings the task's branch up to a branch that the agent started from it."""
-        ref = f"refs/heads/{self.branch}"
+        ref = self._ref
         # The file usually says so, and saves starting git. Another store of refs does not use it.
         named = (self.git_dir / "HEAD").read_bytes() == os.fsencode(f"ref: {ref}\n")
         if named or await self.git.optional("symbolic-ref", "--quiet", "HEAD") == ref:
@@ -175,12 +192,14 @@ class Worktree(Checkout):
     async def _commit(self, message: str, identity: dict[str, str]) -> None:
         # `add` has no way to stay out of those, so only their commits are recorded, apart.
         nested = await self._nested_repositories()
-        await self.git("add", "--all", "--", ".", *(f":(exclude,literal){each}" for each in nested))
+        apart = (f":(exclude,literal){each}" for each in nested)
+        added = await self.git.read("add", "--all", "--verbose", "--", ".", *apart)
         if nested:
             await self.git("update-index", "--", *nested)
-        unchanged = await self.git.optional("diff", "--cached", "--quiet", "--no-ext-diff")
-        if unchanged is None or self.merging:
-            await self.git("commit", "--quiet", "--message", message, **identity)
+        staged = ("diff", "--cached", "--quiet", "--no-ext-diff")
+        if added or self.merging or await self.git.optional(*staged) is None:
+            # Were it to refuse an empty commit, git would look inside them to say why.
+            await self.git("commit", "--quiet", "--allow-empty", "--message", message, **identity)
 
 
 def name_files(paths: list[str]) -> str:

@@ -30,18 +30,16 @@ class Worktrees:
 
     async def ensure_branch(self, lineage: Sequence[BranchLevel]) -> tuple[Branch, str]:
         """With the commit that it builds on."""
-        upstream = await self.branches.upstream(lineage)
         async with locked(self._git_dir):
-            return await self.branches.ensure(lineage[-1], upstream), upstream
+            return await self.branches.ensure(lineage)
 
     @asynccontextmanager
     async def of_task(
         self, lineage: Sequence[BranchLevel], on_wait: OnWait
     ) -> AsyncIterator[Worktree]:
         name = folder_name(lineage[-1])
-        upstream = await self.branches.upstream(lineage)
         async with locked(self._git_dir):
-            branch = await self.branches.ensure(lineage[-1], upstream)
+            branch, upstream = await self.branches.ensure(lineage)
             existing = await self._find(name)
             root = existing or await self._add(name, branch.name)
         async with locked(root, on_wait) as lock:

@@ -36,11 +36,14 @@ async def returned(org, task, feedback):
 
 
 async def running_under(bridge, name):
-    """All the bridge's descendants, once one of them has this name."""
+    """A keeper of the bridge and all its descendants, once one of them has this name."""
 
     def tree():
         with suppress(psutil.Error):
-            found = psutil.Process(bridge.process.pid).children(recursive=True)
-            return any(each.name() == name for each in found) and found
+            for keeper in psutil.Process(bridge.process.pid).children():
+                found = keeper.children(recursive=True)
+                if any(each.name() == name for each in found):
+                    return [keeper, *found]
+        return None
 
     return await eventually(tree)
