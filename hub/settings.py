@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = DEFAULT_PORT
     public_url: str | None = None
+    proxies: Annotated[int, Field(ge=0)] = 1
     database_url: SecretStr | None = None
     database_connections: Annotated[int, Field(ge=1)] = 10
     redis_url: SecretStr | None = None

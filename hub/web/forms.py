@@ -155,15 +155,27 @@ def field_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def _fingerprints(name: str, value: object) -> list[str]:
+    """A list is shown on one line, or as a box for each item."""
+    spellings = [[field_text(value)], *([value] if isinstance(value, list) else [])]
+    return [_fingerprint(name, each) for each in spellings]
+
+
+def merged(saved: Model, posted: MultiMapping[str], zone: tzinfo) -> Model:
+    """The record as it is now, with the fields that the person edited."""
+    before = saved.model_dump()
+    result = validate(type(saved), before | read_fields(type(saved), edited(posted), zone))
+    refuse_overwriting(posted, {n: was for n, was in before.items() if getattr(result, n) != was})
+    return result
+
+
 def refuse_overwriting(posted: MultiMapping[str], replaced: dict[str, Any]) -> None:
     """Refuses to replace a value that is not the one the page showed."""
     given = set(posted.get("_given", "").split())
     shown = {each.partition(":")[0] for each in given}
     problems = []
     for name, value in replaced.items():
-        # A list is shown on one line, or as a box for each item.
-        spellings = [[field_text(value)], *([value] if isinstance(value, list) else [])]
-        if name in shown and given.isdisjoint(_fingerprint(name, each) for each in spellings):
+        if name in shown and given.isdisjoint(_fingerprints(name, value)):
             problems.append((name, _what_they_saved(name, field_text(value))))
     if problems:
         conflict = Conflict("Someone else has just changed this.", code="edit_conflict")
@@ -174,7 +186,7 @@ def refuse_overwriting(posted: MultiMapping[str], replaced: dict[str, Any]) -> N
 def _what_they_saved(name: str, text: str) -> str:
     if len(text) > MAX_QUOTED_CHARS:
         text = text[:MAX_QUOTED_CHARS] + "…"
-    did = "changed this" if name.endswith("_id") else f"changed this to “{text}”"
+    did = "changed this" if name.endswith(("_id", "_ids")) else f"changed this to “{text}”"
     return (
         f"Someone else has just {did if text else 'cleared this'}, so nothing of yours is saved. "
         "Save again to replace their change."
@@ -252,6 +264,12 @@ class OpenForm:
     page: str
     refused: Refusal | None
     _given: list[str] = field(default_factory=list, init=False)
+    _saved: dict[str, Any] | None = field(default=None, init=False)
+
+    def based_on(self, saved: BaseModel | dict[str, Any] | None) -> str:
+        """For fields that show a draft: whatever differs from `saved` then counts as edited."""
+        self._saved = dict(saved or {})
+        return ""
 
     @property
     def has_fields(self) -> bool:
@@ -274,7 +292,10 @@ class OpenForm:
         return self.values(name, [field_text(given)])[-1]
 
     def values(self, name: str, given: Collection[str]) -> list[str]:
-        self._given.append(_fingerprint(name, given))
+        if self._saved is None:
+            self._given.append(_fingerprint(name, given))
+        else:
+            self._given += _fingerprints(name, self._saved.get(name))
         return self.refused.posted.getall(name, list(given)) if self.refused else list(given)
 
     def take_error(self, name: str) -> str | None:

@@ -25,6 +25,7 @@ from hub.protocol.base import Change
 from hub.store.tables.people import Person, Project
 from hub.store.transaction import Db, Tx
 from hub.web import forms
+from hub.web.callers import caller_of
 from hub.web.cookies import Cookies
 from hub.web.forms import Model, OpenForm, Refusal
 from hub.web.routing import NavEntry, Pages, Slot
@@ -86,6 +87,11 @@ class Visit:
         return self.signed_in
 
     @property
+    def caller(self) -> str:
+        forwarded_for = self.request.headers.getall("X-Forwarded-For", [])
+        return caller_of(self.request.remote or "", forwarded_for, self.hub.settings.proxies)
+
+    @property
     def query(self) -> MultiMapping[str]:
         return self.url.query
 
@@ -119,6 +125,10 @@ class Visit:
         if "version" in model.model_fields:  # The command finds conflicts by that.
             return change
         return change.guarded_by(partial(forms.refuse_overwriting, self.posted))
+
+    def over(self, saved: Model) -> Model:
+        """Like `changes`, for a record that is saved whole. Call it under that record's lock."""
+        return forms.merged(saved, self.posted, self.zone)
 
     def filters(self, model: type[Model], **fixed: Any) -> Model:
         """The address's query as a model, such as `PageQuery`."""

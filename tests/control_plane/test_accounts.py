@@ -154,21 +154,21 @@ async def test_password_sign_in(org, hub, session):
     other = await Org.found(hub, session, "Other")
 
     async def organization_of(attempt):
-        token = await passwords.sign_in(attempt)
+        token = await passwords.sign_in("here", attempt)
         return (await hub.store.read(lambda db: holder_of(db, "session", token))).org_id
 
     assert await organization_of(attempt) == org.id
     await other.owner.call("PUT", "/me/password", json={"password": PASSWORD})
     with pytest.raises(Invalid, match="Acme, Other"):
-        await passwords.sign_in(attempt)
+        await passwords.sign_in("here", attempt)
     assert await organization_of(attempt.model_copy(update={"organization": "other"})) == other.id
 
     guess = SignIn(email="nobody@example.com", password="guess")
     for _ in range(10):
         with pytest.raises(Unauthorized):
-            await passwords.sign_in(guess)
+            await passwords.sign_in("here", guess)
     with pytest.raises(RateLimited):
-        await passwords.sign_in(guess)
+        await passwords.sign_in("here", guess)
 
 
 async def test_the_audit_log_records_changes_and_refuses_its_own(org, hub):

@@ -1,6 +1,8 @@
 import pytest
+from argon2 import PasswordHasher
 from yarl import URL
 
+from hub.web.callers import caller_of
 from tests.clients import Org
 from tests.conftest import sqlite_only
 from tests.web.visitors import sign_in_link
@@ -98,3 +100,42 @@ async def test_oversized_and_damaged_forms_are_refused_plainly(owner, visitor):
             "POST", "/tasks", None, data=body, headers={"Content-Type": kind}
         )
         assert 400 <= page.status < 500, kind
+
+
+@pytest.mark.parametrize(
+    ("peer", "headers", "proxies", "caller"),
+    [
+        ("127.0.0.1", [], 1, "127.0.0.1"),
+        ("127.0.0.1", ["made up, 192.0.2.7"], 1, "192.0.2.7"),
+        ("172.18.0.5", ["192.0.2.1", "10.1.2.3:50123"], 1, "10.1.2.3"),
+        ("::1", ["192.0.2.1, [2001:db8::5]:443, 10.0.0.1"], 2, "2001:db8::/64"),
+        ("127.0.0.1", ["::ffff:192.0.2.7"], 2, "192.0.2.7"),
+        ("127.0.0.1", ["unknown"], 1, "127.0.0.1"),
+        ("127.0.0.1", ["192.0.2.7"], 0, "127.0.0.1"),
+        ("93.184.216.34", ["192.0.2.7"], 1, "93.184.216.34"),
+    ],
+)
+def test_only_what_a_proxy_added_names_the_caller(database, peer, headers, proxies, caller):
+    assert caller_of(peer, headers, proxies) == caller
+
+
+async def test_behind_a_proxy_one_caller_locks_nobody_else_out(owner, visitor, monkeypatch):
+    monkeypatch.setattr("hub.safety.secrets._hasher", lambda: PasswordHasher(1, 8, 1))
+    await owner.submit("/account", "/account/password", password=PASSWORD)
+    pest, other = await visitor(), await visitor()
+    pest.session.headers["X-Forwarded-For"] = "192.0.2.1"
+    other.session.headers["X-Forwarded-For"] = "192.0.2.2"
+    csrf = await pest.csrf()
+
+    async def until_limited(path, emails):
+        for email in emails:
+            form = {"_csrf": csrf, "email": email, "password": "a wrong guess"}
+            if (await pest.request("POST", path, None, data=form)).status == 429:
+                return
+        pytest.fail(f"{path} has no limit")
+
+    await until_limited("/sign-in", ["owner@example.com"] * 20)
+    for path in ("/sign-in", "/forgot-password"):
+        await until_limited(path, (f"{number}@example.com" for number in range(200)))
+    await other.post("/forgot-password", email="lee@example.com")
+    await other.post("/sign-in", email="owner@example.com", password=PASSWORD)

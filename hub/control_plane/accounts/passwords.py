@@ -84,29 +84,32 @@ class Passwords:
         self._store = hub.store
         # Each hash takes 64 MB, so only two run at once.
         self._threads = ThreadPoolExecutor(2, thread_name_prefix="passwords")
-        self._per_account = hub.rate_limit(
-            "sign-in", 1 / 30, 10, "Too many attempts. Wait a minute and try again."
-        )
+        # No one caller can use up the wider limits, and so lock others out.
+        advice = "Too many attempts. Wait a minute and try again."
+        self._per_caller = hub.rate_limit("hashing for", 1, 50, advice)
+        self._per_caller_and_account = hub.rate_limit("sign-in by", 1 / 30, 10, advice)
+        self._per_account = hub.rate_limit("sign-in", 1 / 10, 50, advice)
         self._overall = hub.rate_limit(
             "hashing", 10, 100, "Too many people are signing in. Try again shortly."
         )
 
-    async def hash(self, password: str) -> str:
-        await self._overall.spend("")
+    async def hash(self, caller: str, password: str) -> str:
+        await self._take_turn(caller)
         return await asyncio.wrap_future(self._threads.submit(hash_password, password))
 
-    async def sign_in(self, attempt: SignIn) -> str:
+    async def sign_in(self, caller: str, attempt: SignIn) -> str:
         """Returns a session's token."""
+        await self._per_caller_and_account.spend(f"{caller} {attempt.email}")
         await self._per_account.spend(attempt.email)
         accounts = await self._store.read(lambda db: accounts_at(db, attempt.email))
         if wanted := attempt.organization:
             accounts = [each for each in accounts if each[1].casefold() == wanted.casefold()]
         if not accounts:
-            await self._matches(attempt.password, None)
+            await self._matches(caller, attempt.password, None)
         matching = [
             (person, org_name)
             for person, org_name in accounts
-            if await self._matches(attempt.password, person.password_hash)
+            if await self._matches(caller, attempt.password, person.password_hash)
         ]
         if not matching:
             raise _wrong_password()
@@ -125,10 +128,10 @@ class Passwords:
             lambda db: (db.get(Person, actor.id), needs_current_password(db, actor, session))
         )
         if must_prove:
-            await self._per_account.spend(person.email)
-            if not await self._matches(new.current_password, person.password_hash):
+            await self._per_caller_and_account.spend(person.id)
+            if not await self._matches(person.id, new.current_password, person.password_hash):
                 raise Invalid("That is not your current password.", field="current_password")
-        password_hash = await self.hash(new.password)
+        password_hash = await self.hash(person.id, new.password)
 
         def save(tx: Tx) -> None:
             tx.update(person, password_hash=password_hash)
@@ -138,7 +141,11 @@ class Passwords:
 
         await self._store.write(save)
 
-    async def _matches(self, password: str, password_hash: str | None) -> bool:
+    async def _take_turn(self, caller: str) -> None:
+        await self._per_caller.spend(caller)
         await self._overall.spend("")
+
+    async def _matches(self, caller: str, password: str, password_hash: str | None) -> bool:
+        await self._take_turn(caller)
         check = self._threads.submit(password_matches, password, password_hash)
         return await asyncio.wrap_future(check)

@@ -19,7 +19,7 @@ async def forgotten_page(visit: Visit) -> web.Response:
 @pages.post("/forgot-password", audience="anyone")
 async def ask(visit: Visit) -> web.Response:
     email = visit.form(Forgotten).email
-    await visit.hub.service(PasswordResets).ask(visit.request.remote or "", email)
+    await visit.hub.service(PasswordResets).ask(visit.caller, email)
     return visit.done("/forgot-password?asked=1")
 
 

@@ -37,7 +37,7 @@ async def sign_in_page(visit: Visit) -> web.Response:
 
 @pages.post("/sign-in", audience="anyone")
 async def sign_in(visit: Visit) -> web.Response:
-    session = await visit.hub.service(Passwords).sign_in(visit.form(SignIn))
+    session = await visit.hub.service(Passwords).sign_in(visit.caller, visit.form(SignIn))
     return await enter(visit, session, local_address(visit.posted.get("next", "")) or "/")
 
 
@@ -80,7 +80,7 @@ async def invitation_page(visit: Visit) -> web.Response:
 async def join(visit: Visit) -> web.Response:
     token, joining = visit.params["token"], visit.form(Joining)
     await visit.hub.store.read(lambda db: invitations.open_invitation(db, token))
-    password_hash = await visit.hub.service(Passwords).hash(joining.password)
+    password_hash = await visit.hub.service(Passwords).hash(visit.caller, joining.password)
 
     def accept(tx: Tx) -> str:
         actor = invitations.accept_invitation(tx, token, joining.name, password_hash)

@@ -20,7 +20,7 @@ pages.connection_kind(KIND, icon="key", guide="sso/guide.html")
 
 async def _leave_for_provider(visit: Visit, address: str, linking: Actor | None) -> web.Response:
     url, visit.cookies.sign_on = await visit.hub.service(SingleSignOn).begin(
-        visit.request.remote or "", visit.params["provider"], address, linking
+        visit.caller, visit.params["provider"], address, linking
     )
     return visit.done(url)
 
@@ -41,7 +41,7 @@ async def callback(visit: Visit) -> web.Response:
     cookie, visit.cookies.sign_on = visit.cookies.sign_on, ""
     try:
         session, address = await visit.hub.service(SingleSignOn).finish(
-            visit.request.remote or "", cookie, visit.params["host"], visit.query, visit.signed_in
+            visit.caller, cookie, visit.params["host"], visit.query, visit.signed_in
         )
     except RateLimited:
         raise
