@@ -79,7 +79,7 @@ def push(folder: Path, url: str, force: bool) -> None:
             changed.append(name)
         elif there["file"] == file:
             synced[name] = _digest(file)
-        elif force or there["note"] == PUSHED or _digest(there["file"]) == synced.get(name):
+        elif force or _digest(there["file"]) == synced.get(name) or _pushed_by_me(url, there):
             changed.append(name)
         elif _digest(file) == synced.get(name):
             click.echo(f"{name} is newer on the hub. Pull it.")
@@ -102,6 +102,14 @@ def push(folder: Path, url: str, force: bool) -> None:
     _write_synced(folder, synced)
     if not changed:
         click.echo("Nothing to push.")
+
+
+def _pushed_by_me(url: str, workflow: File) -> bool:
+    """A pipeline keeps no record of its pushes. It may replace those, but not a colleague's."""
+    if workflow["note"] != PUSHED:
+        return False
+    latest = next(items(url, f"/workflows/{workflow['name']}/versions", limit=1))
+    return bool(latest["author_name"] == ask(url, "GET", "/me")["name"])
 
 
 def _read(path: Path) -> File:

@@ -159,7 +159,7 @@ def return_to_smoke(tx: Tx, actor: Actor, runtime_id: str) -> Runtime:
     """Runs that have begun go on."""
     runtime = _guarded(_tended(tx, actor, runtime_id))
     if runtime.live:
-        _end_live_work(tx, actor, runtime)
+        end_live_work(tx, actor, runtime)
     return runtime
 
 
@@ -170,7 +170,7 @@ async def note_ended_periods(store: Store) -> None:
         for runtime_id in tx.all(_RUN_OUT, now=tx.now):
             runtime = tx.lock(Runtime, runtime_id)
             if runtime.live and runtime.live_until and runtime.live_until <= tx.now:
-                _end_live_work(tx, system(runtime.org_id), runtime)
+                end_live_work(tx, system(runtime.org_id), runtime)
                 if runtime.approval == "approved" and mode_of(runtime, tx.now) == "smoke":
                     text = f"{runtime.name} is back in smoke mode: its time for live work is over."
                     admins, page = admin_ids(tx, runtime.org_id), f"/runtimes/{runtime.id}"
@@ -238,7 +238,7 @@ def _project_ids(db: Db, actor: Actor) -> list[str]:
     raise Invalid("A smoke run is a task, so create a project first.", field="project_id")
 
 
-def _end_live_work(tx: Tx, actor: Actor, runtime: Runtime) -> None:
+def end_live_work(tx: Tx, actor: Actor, runtime: Runtime) -> None:
     tx.update(runtime, live=False, live_until=None)
     _record(tx, actor, runtime, "left_live")
 

@@ -13,7 +13,7 @@ from hub.control_plane.routing.hosts import (
 from hub.control_plane.runs.admission import lock_admission
 from hub.control_plane.runs.endings import withdraw_runtime
 from hub.control_plane.runs.signals import announce_unblocked
-from hub.control_plane.runtime_modes import close_smoke_task
+from hub.control_plane.runtime_modes import close_smoke_task, end_live_work
 from hub.errors import Conflict
 from hub.protocol.hosts import GUARDED_EXECUTORS, Greeting, Hello
 from hub.protocol.runtime import ClaimRequest
@@ -29,12 +29,15 @@ def greet(tx: Tx, worker: Worker, hello: Hello) -> Greeting:
     said["sandbox_problem"] = hello.sandbox_problem and redact(hello.sandbox_problem)
     if changes := {name: value for name, value in said.items() if getattr(runtime, name) != value}:
         history = before_and_after(runtime, changes)
+        lost_sandbox = runtime.sandboxed and not hello.sandboxed
         tx.update(runtime, **changes)
         if is_guarded(runtime) and changes.keys() & {"executor", "workspace"}:
             # Or it would take its earlier leases up again, past the gate.
             withdraw_runtime(tx, worker.actor, runtime.id)
         if is_guarded(runtime) and runtime.executor != runtime.vetted_executor:
             _start_in_smoke_mode(tx, runtime)
+        if lost_sandbox and is_guarded(runtime) and runtime.live:
+            _leave_live_work(tx, worker, runtime)
         if "workspace" in changes and needs_workspace_approval(runtime):
             text = f"{runtime.name}, a runtime of {worker.actor.name}, has a workspace to approve."
             admins, page = admin_ids(tx, worker.org_id), f"/runtimes/{runtime.id}"
@@ -66,6 +69,15 @@ def require_same_bridge(db: Db, worker: Worker, request: ClaimRequest) -> None:
             "workspace. Give each bridge a runtime of its own.",
             code="bridge_replaced",
         )
+
+
+def _leave_live_work(tx: Tx, worker: Worker, runtime: Runtime) -> None:
+    """An admin allowed it with a sandbox. Without one, an agent's code has the host's rights."""
+    withdraw_runtime(tx, worker.actor, runtime.id)
+    end_live_work(tx, worker.actor, runtime)
+    text = f"{runtime.name} has lost its sandbox, so it is back in smoke mode."
+    admins, page = admin_ids(tx, worker.org_id), f"/runtimes/{runtime.id}"
+    notify(tx, worker.org_id, admins, "runtime.sandbox_lost", text, path=page)
 
 
 def _start_in_smoke_mode(tx: Tx, runtime: Runtime) -> None:

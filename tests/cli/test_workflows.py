@@ -45,3 +45,16 @@ async def test_pull_check_and_push_lose_no_edit(org, tmp_path):
     assert await hours() == (4, 3)
     await hub("pull", "--force")
     assert await hours() == (3, 3)
+
+    # Its own push may be replaced without a record of it, but a colleague's may not.
+    record = (folder / ".synced.json").read_text()
+    for number in (5, 6):
+        write(hours=number)
+        await hub("push")
+        (folder / ".synced.json").write_text(record)
+    env["HUB_TOKEN"] = (await org.add_person("admin")).token
+    write(hours=3)
+    assert "newer on the hub" in await hub("push")
+    write(hours=7)
+    await hub("push", fails=True)
+    assert await hours() == (7, 6)

@@ -40,6 +40,20 @@ async def test_other_executors_need_no_approval_and_no_smoke_run(org, executor):
     assert refusal["code"] == "no_smoke_mode"
 
 
+@sqlite_only
+async def test_losing_its_sandbox_ends_live_work_until_an_admin_allows_it_again(org):
+    await allow_live(org, org.runtime)
+    await say_hello(org.runtime, sandboxed=True)
+    claim = await org.running()
+    await say_hello(org.runtime, sandbox_problem="bwrap is gone.")
+    await org.runtime.under(claim, "heartbeat", expect=409)
+    assert await org.runtime.claim() is None
+    assert len(await alerts(org, "runtime.sandbox_lost")) == 1
+    await org.owner.post(f"{page_of(org.runtime)}/live")
+    await say_hello(org.runtime, sandbox_problem="bwrap is still gone.")
+    assert (await org.runtime.claim())["task"]["id"] == claim["task"]["id"]
+
+
 async def test_a_coding_agent_earns_live_work_step_by_step(org):
     page = page_of(org.runtime)
     assert "workspace that is not approved" in (await say_hello(org.runtime))["waiting"]

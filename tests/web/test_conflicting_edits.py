@@ -1,9 +1,12 @@
+import pytest
+
 from tests.conftest import sqlite_only
 from tests.web.test_administration import wiki  # noqa: F401
 
 pytestmark = sqlite_only
 
 GOVERNANCE = "/settings/governance"
+TEMPLATE, LADDER = "/review-rules/templates/{t}", "/automations/sla-ladder"
 # The page, its form, the API's path, a field, and its first, their and my value.
 EDITS = [
     (GOVERNANCE, "/settings", "/settings", "lease_seconds", (45, 30, 60)),
@@ -73,3 +76,37 @@ async def test_a_folder_renamed_meanwhile_is_not_renamed_silently(org, owner):
     told = await owner.submit(opened, f"{here}/edit", 409, name="Mine")
     await owner.submit(told, f"{here}/edit", name="Mine")
     assert (await org.owner.get(here))["name"] == "Mine"
+
+
+@pytest.mark.parametrize(
+    ("address", "action", "first", "second"),
+    [
+        ("/agents/{a}/profile", "/agents/{a}/profile", "tools", "workspaces"),
+        ("/tasks/OPS-1/route", "/tasks/OPS-1/requirements", "skills", "repository"),
+        (TEMPLATE, TEMPLATE, "weight_evidence", "weight_citations"),
+        (LADDER, f"{LADDER}/variables", "variables.warn_hours", "variables.admin_hours"),
+    ],
+)
+async def test_a_record_that_is_saved_whole_loses_no_edit(
+    org, owner, address, action, first, second
+):
+    await org.task()
+    ids = {"a": org.agent["id"], "t": (await org.owner.post("/review-templates", name="T"))["id"]}
+    address, action = address.format(**ids), action.format(**ids)
+    opened = await owner.get(address)
+    await owner.submit(opened, action, **{first: "31", second: "32"})
+    told = await owner.submit(opened, action, 409, **{first: "33"})
+    assert "changed this to “31”" in told.text
+    await owner.submit(told, action, **{first: "33"})
+    saved = (await owner.get(address)).form(action).fields
+    assert (saved[first], saved[second]) == ("33", "32")
+
+
+async def test_a_comment_edited_in_another_tab_is_not_replaced_silently(org, owner):
+    await org.task()
+    here = f"/comments/{(await org.owner.post('/tasks/OPS-1/comments', body='First'))['id']}"
+    opened = await owner.get("/tasks/OPS-1")
+    await org.owner.patch(here, body="Second")
+    told = await owner.submit(opened, f"{here}/edit", 409, body="Third")
+    await owner.submit(told, f"{here}/edit", body="Third")
+    assert (await org.owner.items("/tasks/OPS-1/comments"))[0]["body"] == "Third"

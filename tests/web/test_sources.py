@@ -59,6 +59,20 @@ async def test_a_scope_is_enabled_only_after_its_exposure_is_shown(org, owner, w
     assert len(await org.owner.items(action)) == 1
 
 
+async def test_a_stale_page_gives_no_project_its_scope_back(org, owner, wiki):
+    path, only = f"/scopes/{wiki.scope['id']}", [org.project["id"]]
+    chosen = [*(await owner.get(path)).form(path).form_values(), ("serve_unverified", "true")]
+    await org.owner.patch(path, project_ids=[])
+    await owner.submit(await owner.get(path, params=chosen), f"{path}/edit")
+    saved = await org.owner.patch(path)
+    assert (saved["project_ids"], saved["serve_unverified"]) == ([], True)
+
+    shown = await owner.get(path, params={"project_ids": only})
+    other = await org.owner.post("/projects", name="Other", key="OTH")
+    await org.owner.patch(path, project_ids=[other["id"]])
+    assert "Someone else has just" in (await owner.submit(shown, f"{path}/edit", 409)).text
+
+
 async def test_an_unattached_space_is_previewed_listed_and_searched(org, owner, wiki):
     wiki.service.add_page("ENG", "Leave", "<h2>Sick</h2><p>Phone in.</p><h2>Annual</h2><p>Ask.</p>")
     asked = {"url": wiki.space, "project_id": org.project["id"]}

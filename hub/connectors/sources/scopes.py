@@ -132,7 +132,7 @@ async def prepare_scope(
 
 
 def change_scope(tx: Tx, actor: Actor, scope_id: str, change: ChangeScope) -> ScopeView:
-    scope = _locked(tx, actor, scope_id)
+    scope = locked_scope(tx, actor, scope_id)
     changes = change.model_dump(exclude_none=True)
     if change.project_ids is not None:
         changes["project_ids"] = [each.id for each in _projects(tx, actor, change.project_ids)]
@@ -145,7 +145,7 @@ def change_scope(tx: Tx, actor: Actor, scope_id: str, change: ChangeScope) -> Sc
 
 def disable_scope(tx: Tx, actor: Actor, scope_id: str) -> None:
     """Nothing in it is served from this commit on. `tidying` deletes the copies."""
-    scope = _locked(tx, actor, scope_id)
+    scope = locked_scope(tx, actor, scope_id)
     tx.delete(scope)
     _record(tx, actor, "disabled", scope)
 
@@ -183,7 +183,7 @@ def _projects(db: Db, actor: Actor, project_ids: list[str]) -> list[Project]:
     return list({project.id: project for project in projects}.values())
 
 
-def _locked(tx: Tx, actor: Actor, scope_id: str) -> EnabledScope:
+def locked_scope(tx: Tx, actor: Actor, scope_id: str) -> EnabledScope:
     lock_cache(tx, get_scope(tx, actor, scope_id).connection_id)
     return get_scope(tx, actor, scope_id)
 

@@ -65,7 +65,7 @@ def post_comment(
 def edit_comment(
     tx: Tx, actor: Actor, comment_id: str, body: str, origin: str | None = None
 ) -> Comment:
-    comment, task = _changeable(tx, actor, comment_id)
+    comment, task = changeable(tx, actor, comment_id)
     if comment.author_id != actor.id:
         raise Forbidden("Only its author can edit a comment.")
     before = comment.body
@@ -78,7 +78,7 @@ def edit_comment(
 
 def delete_comment(tx: Tx, actor: Actor, comment_id: str, origin: str | None = None) -> None:
     """Erases the words. The row stays, for what refers to it."""
-    comment, task = _changeable(tx, actor, comment_id)
+    comment, task = changeable(tx, actor, comment_id)
     if comment.author_id != actor.id and not actor.is_admin:
         raise Forbidden("Only its author or an admin can delete a comment.")
     tx.update(comment, body="", body_words=None, deleted_at=tx.now)
@@ -91,7 +91,7 @@ def list_comments(db: Db, actor: Actor, task_id: str, query: PageQuery) -> Page[
     return _THREAD.page(db, query, CommentView.model_validate, task_id=task.id)
 
 
-def _changeable(tx: Tx, actor: Actor, comment_id: str) -> tuple[Comment, Task]:
+def changeable(tx: Tx, actor: Actor, comment_id: str) -> tuple[Comment, Task]:
     task = editable_task(tx, actor, owned(tx, actor, Comment, comment_id).task_id)
     comment = tx.lock(Comment, comment_id)
     if comment.deleted_at:

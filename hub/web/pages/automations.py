@@ -25,7 +25,7 @@ from hub.protocol.workflows import (
     WorkflowView,
 )
 from hub.store.tables.tasks import Task
-from hub.store.transaction import Db
+from hub.store.transaction import Db, Tx
 from hub.web import forms
 from hub.web.routing import Pages
 from hub.web.visit import Visit
@@ -155,13 +155,22 @@ async def switch(visit: Visit) -> web.Response:
 
 @pages.post(HERE + "/variables", audience="admin")
 async def set_variables(visit: Visit) -> web.Response:
-    workflow, edited = await _workflow(visit), forms.edited(visit.posted)
-    values = {
-        name: _typed_value(edited.getall(field)[-1], variable["value"], field)
-        for name, variable in workflow.file.get("variables", {}).items()
-        if (field := f"variables.{name}") in edited
-    }
-    await visit.write(managing.change_workflow, workflow.name, WorkflowChange(variables=values))
+    def save(tx: Tx, actor: Actor) -> WorkflowView:
+        name = managing.editable_workflow(tx, actor, visit.params["workflow"]).name
+        edited, values, replaced = forms.edited(visit.posted), {}, {}
+        for each, variable in (
+            managing.get_workflow(tx, actor, name).file.get("variables", {}).items()
+        ):
+            if (field := f"variables.{each}") in edited:
+                before = variable["value"]
+                values[each] = _typed_value(edited.getall(field)[-1], before, field)
+                if values[each] != before:
+                    is_plain = isinstance(before, str | int | float)
+                    replaced[field] = before if is_plain else as_source(before).rstrip()
+        forms.refuse_overwriting(visit.posted, replaced)
+        return managing.change_workflow(tx, actor, name, WorkflowChange(variables=values))
+
+    workflow = await visit.write(save)
     return visit.done(f"/automations/{workflow.name}", "Saved.")
 
 

@@ -8,12 +8,14 @@ from aiohttp import web
 from hub.chat.outbound.direct import sending_connections
 from hub.connectors.backlog.offers import linked_among
 from hub.control_plane import notifications
+from hub.control_plane.actors import Actor
 from hub.orchestration import approvals
 from hub.orchestration.inbox.decisions import count_inbox, waiting_decisions
 from hub.orchestration.inbox.mail import KIND, has_server
 from hub.protocol.approvals import Decide
 from hub.protocol.base import PageQuery
-from hub.protocol.notifications import Channels
+from hub.store.tables.people import Person
+from hub.store.transaction import Tx
 from hub.web.pages.backlog import offer_context
 from hub.web.pages.proposals import HELPERS
 from hub.web.routing import Pages
@@ -67,5 +69,9 @@ async def channels_panel(visit: Visit, subject: None) -> dict[str, Any]:
 
 @pages.post("/account/channels")
 async def set_channels(visit: Visit) -> web.Response:
-    await visit.write(notifications.set_channels, visit.form(Channels))
+    def save(tx: Tx, actor: Actor) -> None:
+        tx.lock(Person, actor.id)
+        notifications.set_channels(tx, actor, visit.over(notifications.get_channels(tx, actor)))
+
+    await visit.write(save)
     return visit.done("/account", "Saved.")

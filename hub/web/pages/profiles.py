@@ -12,10 +12,10 @@ from hub.control_plane.routing import history, profiles, runtime_claims
 from hub.control_plane.routing.gates import profile_of
 from hub.control_plane.routing.ranking import TrackRecord
 from hub.protocol.base import MAX_PAGE_SIZE, PageQuery
-from hub.protocol.profiles import ChartEntry, ClaimDecision, Manager, Profile
+from hub.protocol.profiles import ChartEntry, ClaimDecision, Manager, ProfileView
 from hub.protocol.selection import OutcomeQuery
 from hub.store.tables.agents import Agent
-from hub.store.transaction import Db
+from hub.store.transaction import Db, Tx
 from hub.web.directory import load_directory
 from hub.web.routing import Pages
 from hub.web.visit import Visit
@@ -61,7 +61,11 @@ async def profile_page(visit: Visit) -> web.Response:
 
 @pages.post("/agents/{agent}/profile")
 async def save_profile(visit: Visit) -> web.Response:
-    view = await visit.write(profiles.save_profile, visit.params["agent"], visit.form(Profile))
+    def save(tx: Tx, actor: Actor) -> ProfileView:
+        agent = registry.administered(tx, actor, Agent, visit.params["agent"])
+        return profiles.save_profile(tx, actor, agent.id, visit.over(profile_of(agent)))
+
+    view = await visit.write(save)
     return visit.done(f"/agents/{view.agent_id}", "Saved the profile.")
 
 

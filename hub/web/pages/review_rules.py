@@ -13,7 +13,8 @@ from hub.protocol.base import MAX_PAGE_SIZE, PageQuery
 from hub.protocol.orchestrators import NewRuleSet, Rules, RuleSetChange
 from hub.protocol.reviews import CRITERIA, AreaChange, NewArea, NewTemplate, TemplateChange
 from hub.store.tables.reviews import DocumentationArea, ReviewTemplate, RuleSet
-from hub.store.transaction import Db
+from hub.store.transaction import Db, Tx
+from hub.web import forms
 from hub.web.routing import Pages
 from hub.web.visit import Visit
 
@@ -52,9 +53,14 @@ async def _form(visit: Visit, template: str, model: type, blank: object) -> web.
     )
 
 
-def _weights(visit: Visit) -> dict[str, str]:
-    typed = {key: visit.posted.get(f"weight_{key}", "").strip() for key in CRITERIA}
-    return {key: text for key, text in typed.items() if text}
+def _weights(visit: Visit, saved: dict[str, Any]) -> dict[str, Any]:
+    """They are saved together, so those that were left alone keep what is saved."""
+    posted = forms.edited(visit.posted) if saved else visit.posted
+    typed: dict[str, Any] = {
+        key: posted[f"weight_{key}"].strip() for key in CRITERIA if f"weight_{key}" in posted
+    }
+    forms.refuse_overwriting(visit.posted, {f"weight_{k}": saved[k] for k in typed if k in saved})
+    return {key: weight for key, weight in (saved | typed).items() if weight != ""}
 
 
 @pages.get(TEMPLATES + "/{row}", audience="admin")
@@ -64,13 +70,17 @@ async def template_page(visit: Visit) -> web.Response:
 
 @pages.post(TEMPLATES + "/{row}", audience="admin")
 async def save_template(visit: Visit) -> web.Response:
-    row_id, weights = visit.params["row"], _weights(visit)
-    if row_id == "new":
-        new = visit.form(NewTemplate, weights=weights)
+    def save(tx: Tx, actor: Actor, row_id: str) -> None:
+        tx.find_locked(ReviewTemplate, row_id)
+        weights = _weights(visit, owned(tx, actor, ReviewTemplate, row_id).weights)
+        change = visit.changes(TemplateChange, weights=weights)
+        standards.change(tx, actor, ReviewTemplate, row_id, change)
+
+    if (row_id := visit.params["row"]) == "new":
+        new = visit.form(NewTemplate, weights=_weights(visit, {}))
         await visit.write(standards.create, ReviewTemplate, new)
     else:
-        change = visit.changes(TemplateChange, weights=weights)
-        await visit.write(standards.change, ReviewTemplate, row_id, change)
+        await visit.write(save, row_id)
     return visit.done(HOME, "Saved the template.")
 
 

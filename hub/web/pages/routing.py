@@ -4,14 +4,15 @@ from typing import Any
 
 from aiohttp import web
 
-from hub.control_plane.access import visible_project, visible_task
+from hub.control_plane.access import editable_task, visible_project, visible_task
 from hub.control_plane.actors import Actor
 from hub.control_plane.routing import dispatch, history
+from hub.control_plane.routing.gates import saved_requirements
 from hub.control_plane.routing.requirements import save_requirements
 from hub.control_plane.teams import get_team
 from hub.protocol.profiles import Requirements
 from hub.protocol.selection import OutcomeQuery, QueueQuery
-from hub.store.transaction import Db
+from hub.store.transaction import Db, Tx
 from hub.web.directory import load_directory
 from hub.web.routing import Pages
 from hub.web.visit import Visit
@@ -73,7 +74,12 @@ async def dispatch_task(visit: Visit) -> web.Response:
 
 @pages.post("/tasks/{task}/requirements")
 async def save(visit: Visit) -> web.Response:
-    await visit.write(save_requirements, visit.params["task"], visit.form(Requirements))
+    def save_edits(tx: Tx, actor: Actor) -> None:
+        task = editable_task(tx, actor, visit.params["task"])
+        wanted = visit.over(saved_requirements(task) or Requirements())
+        save_requirements(tx, actor, task.id, wanted)
+
+    await visit.write(save_edits)
     return visit.back(f"/tasks/{visit.params['task']}/route", "Saved. These are now gates.")
 
 

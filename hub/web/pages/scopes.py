@@ -7,11 +7,14 @@ from aiohttp import web
 from hub.connectors.sources import diagnostics, scopes
 from hub.connectors.sources.policy import SCOPES_OF_CONNECTION
 from hub.connectors.sources.service import sources_of
+from hub.control_plane.actors import Actor
 from hub.control_plane.projects import visible_projects
-from hub.errors import HubError
-from hub.protocol.sources import AllowUnverified, ChangeScope, EnableScope
+from hub.errors import Conflict, HubError
+from hub.protocol.sources import AllowUnverified, ChangeScope, EnableScope, ScopeView
+from hub.store.tables.sources import EnabledScope
 from hub.store.tables.system import Connection
-from hub.store.transaction import Db
+from hub.store.transaction import Db, Tx
+from hub.web import forms
 from hub.web.pages.knowledge import preview_choices
 from hub.web.routing import Pages
 from hub.web.visit import Visit
@@ -75,25 +78,38 @@ async def enable(visit: Visit) -> web.Response:
     return visit.done(context["here"], f"{scope.name} is enabled.")
 
 
+def _choices(scope: EnabledScope) -> ChangeScope:
+    return ChangeScope(project_ids=scope.project_ids, serve_unverified=scope.serve_unverified)
+
+
 @pages.get("/scopes/{scope}", audience="admin")
 async def scope_page(visit: Visit) -> web.Response:
     scope = await visit.read(scopes.get_scope, visit.params["scope"])
-    change = visit.filters(ChangeScope).model_dump(exclude_none=True)
-    current = {"project_ids": scope.project_ids, "serve_unverified": scope.serve_unverified}
-    wanted = EnableScope.model_validate({"ref": scope.ref, **current, **change})
+    problem = None
+    try:
+        change = forms.merged(_choices(scope), visit.query, visit.zone)
+    except Conflict:
+        change = _choices(scope)
+        problem = "Someone else has just changed its projects. They are as shown: choose again."
+    wanted = EnableScope.model_validate({"ref": scope.ref, **change.model_dump(exclude_none=True)})
     return await visit.render(
         "sources/scope.html",
         scope=scope,
         wanted=wanted,
         exposure=await visit.read(scopes.exposure, scope.name, scope.url, wanted.project_ids),
-        problem=None,
+        problem=problem,
+        saved=_choices(scope),
         **await _about(visit, scope.connection_id),
     )
 
 
 @pages.post("/scopes/{scope}/edit", audience="admin")
 async def change(visit: Visit) -> web.Response:
-    scope = await visit.write(scopes.change_scope, visit.params["scope"], visit.form(ChangeScope))
+    def save(tx: Tx, actor: Actor) -> ScopeView:
+        scope = scopes.locked_scope(tx, actor, visit.params["scope"])
+        return scopes.change_scope(tx, actor, scope.id, visit.over(_choices(scope)))
+
+    scope = await visit.write(save)
     return visit.done(f"/connections/{scope.connection_id}", "Saved.")
 
 

@@ -20,7 +20,7 @@ from hub.protocol.base import PageQuery
 from hub.protocol.tasks import Answer, NewComment
 from hub.store.tables.runs import Lease
 from hub.store.tables.tasks import Comment, Task
-from hub.store.transaction import Db
+from hub.store.transaction import Db, Tx
 from hub.web.activity import describe_timeline
 from hub.web.directory import load_directory
 from hub.web.remedies import remedy_for
@@ -132,8 +132,12 @@ async def add_comment(visit: Visit) -> web.Response:
 
 @pages.post("/comments/{comment}/edit")
 async def edit_comment(visit: Visit) -> web.Response:
-    body = visit.form(NewComment).body
-    comment = await visit.write(comments.edit_comment, visit.params["comment"], body)
+    def save(tx: Tx, actor: Actor) -> Comment:
+        comment, _ = comments.changeable(tx, actor, visit.params["comment"])
+        body = visit.over(NewComment.model_construct(body=comment.body)).body
+        return comments.edit_comment(tx, actor, comment.id, body)
+
+    comment = await visit.write(save)
     return visit.back(f"/tasks/{comment.task_id}")
 
 
