@@ -53,6 +53,15 @@ def bearer_token(request: web.Request) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
+async def read_body(request: web.Request, limit: int, refusal: str) -> bytes:
+    declared, body = request.content_length or 0, bytearray()
+    while declared <= limit >= len(body) and (chunk := await request.content.readany()):
+        body += chunk
+    if max(declared, len(body)) > limit:
+        raise TooLarge(refusal)
+    return bytes(body)
+
+
 class Call:
     def __init__(self, hub: Hub, endpoint: Endpoint, request: web.Request) -> None:
         self._hub = hub
@@ -102,7 +111,9 @@ class Call:
                 raise Unauthorized("Send a token in the header `Authorization: Bearer TOKEN`.")
             await rate_limit.spend(hash_token(self._token))
         if "body" in self._endpoint.parameters:
-            self._body = await self._read_body()
+            limit = self._endpoint.max_bytes
+            refusal = f"This request's body can be at most {limit // 2**20} MB."
+            self._body = await read_body(self._request, limit, refusal)
         try:
             result = await self._run_handler()
         except _Repeated as repeated:
@@ -185,15 +196,6 @@ class Call:
         if _UNSTORABLE.search(segment):
             raise missing("address")
         return segment
-
-    async def _read_body(self) -> bytes:
-        limit, body = self._endpoint.max_bytes, bytearray()
-        declared = self._request.content_length or 0
-        while declared <= limit >= len(body) and (chunk := await self._request.content.readany()):
-            body += chunk
-        if max(declared, len(body)) > limit:
-            raise TooLarge(f"This request's body can be at most {limit // 2**20} MB.")
-        return bytes(body)
 
     def _json(self, body: bytes, headers: dict[str, str] | None = None) -> web.Response:
         return web.Response(

@@ -1,9 +1,6 @@
 """What the commands that open a store share."""
 
-import asyncio
-import signal
 from collections.abc import Coroutine
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,21 +45,3 @@ def run(main: Coroutine[Any, Any, Result]) -> Result:
         raise click.ClickException(error.detail) from None
     except OSError as error:
         raise click.ClickException(str(error)) from None
-
-
-async def until_told_to_stop() -> None:
-    stop = asyncio.Event()
-    for each in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(each, stop.set)
-    await stop.wait()
-
-
-async def until_signalled(main: Coroutine[Any, Any, None]) -> None:
-    """Listens for signals from the start, so that an early Ctrl-C also cleans up."""
-    task = asyncio.create_task(main)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(
-            number, lambda: task.cancelling() or task.cancel()
-        )
-    with suppress(asyncio.CancelledError):
-        await task

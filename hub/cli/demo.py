@@ -2,7 +2,8 @@ import asyncio
 
 import click
 
-from hub.cli._local import load_settings, port_option, run, until_signalled
+from hub.cli._local import load_settings, port_option, run
+from hub.cli._signals import until_signalled
 from hub.demo.session import running_demo
 from hub.settings import Settings
 

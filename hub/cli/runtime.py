@@ -4,9 +4,7 @@ import asyncio
 import logging
 import os
 import re
-import signal
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ import click
 from pydantic import ValidationError
 from yarl import URL
 
+from hub.cli._signals import until_signalled
 from hub.protocol.evidence import MAX_CHECKS
 from hub.protocol.pasted import bare_token
 from hub.protocol.profiles import RuntimeClaims
@@ -186,7 +185,7 @@ def run(env: tuple[str, ...], **given: Any) -> None:
     if options.url.startswith("http:") and not is_loopback(URL(options.url).host):
         logging.warning("This address is plain http: the network can read the token and the tasks.")
     try:
-        asyncio.run(_until_signalled(options))
+        asyncio.run(until_signalled(run_bridge(options)))
     except BridgeError as error:
         raise click.ClickException(str(error)) from None
 
@@ -194,19 +193,3 @@ def run(env: tuple[str, ...], **given: Any) -> None:
 for _each in service.COMMANDS:
     # These parse their own arguments, because they must also run where click is not installed.
     command.add_command(_HandedOn(_each.__name__, help=_each.__doc__))
-
-
-async def _until_signalled(options: Options) -> None:
-    bridge = asyncio.create_task(run_bridge(options))
-
-    def shut_down() -> None:
-        if not bridge.cancelling():
-            logging.info("Shutting down.")
-            bridge.cancel()
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        # `nohup` asks for a hang-up to be ignored.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            asyncio.get_running_loop().add_signal_handler(number, shut_down)
-    with suppress(asyncio.CancelledError):
-        await bridge

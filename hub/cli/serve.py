@@ -4,7 +4,8 @@ from pathlib import Path
 import click
 
 from hub.app import open_hub, serving
-from hub.cli._local import data_option, load_settings, port_option, run, until_told_to_stop
+from hub.cli._local import data_option, load_settings, port_option, run
+from hub.cli._signals import until_told_to_stop
 from hub.control_plane.accounts.organizations import has_organizations
 from hub.operations.health import Health
 from hub.settings import Settings

@@ -20,9 +20,10 @@ import click
 from filelock import FileLock, Timeout
 
 from hub.app import open_hub, serving
-from hub.cli._local import load_settings, run, until_signalled
+from hub.cli._local import load_settings, run
 from hub.cli._personal_hub import PROGRAMS, Program, ensure_owner, ensure_runtime
 from hub.cli._personal_runtimes import PersonalRuntime
+from hub.cli._signals import until_signalled
 from hub.control_plane.accounts.credentials import create_sign_in_link
 from hub.control_plane.actors import Actor
 from hub.control_plane.hub import Hub

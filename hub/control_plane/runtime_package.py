@@ -32,7 +32,7 @@ LIBRARIES = (
 
 _SOURCE = Path(__file__).parents[1]
 _PARTS = ["__init__.py", "__main__.py", "protocol/**/*.py", "runtime/**/*.py"]
-_PARTS += ["cli/__init__.py", "cli/runtime.py"]
+_PARTS += ["cli/__init__.py", "cli/_signals.py", "cli/runtime.py"]
 _INFO = f"hub_runtime-{VERSION}.dist-info"
 
 

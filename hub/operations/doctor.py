@@ -5,7 +5,6 @@ import os
 import shutil
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -18,6 +17,7 @@ from hub.operations.backup import STAMP_FILE
 from hub.operations.findings import Finding
 from hub.operations.keys import locked_out
 from hub.operations.work_checks import check_work
+from hub.runtime.service.addresses import is_loopback
 from hub.safety.secrets import KEY_FILE, existing_keys
 from hub.settings import Settings
 from hub.store.clock import system_clock
@@ -176,14 +176,14 @@ async def _server(settings: Settings) -> list[Finding]:
         return [Finding("Server", "problem", f"No hub is ready at {here}: {why}", remedy)]
     serving, finding = Finding("Server", "ok", f"Ready at {here}."), partial(Finding, "Address")
     url, remedy = settings.public_url, "Put an HTTPS proxy in front, and set HUB_PUBLIC_URL to it."
-    if url is None and _is_loopback(settings.host):
+    if url is None and is_loopback(settings.host):
         return [serving]
     if url is None:
         return [serving, finding("problem", "Links that hub sends name 127.0.0.1.", remedy)]
     if why := await _why_not_ready(url):
         remedy = "Check the proxy, its certificate and HUB_PUBLIC_URL."
         return [serving, finding("problem", f"No hub is ready at {url}: {why}", remedy)]
-    if url.startswith("http:") and not _is_loopback(urlsplit(url).hostname or ""):
+    if url.startswith("http:") and not is_loopback(urlsplit(url).hostname):
         return [serving, finding("problem", "The network can read tokens sent to it.", remedy)]
     return [serving, finding("ok", f"Ready at {url}.")]
 
@@ -199,13 +199,6 @@ async def _why_not_ready(url: str) -> str | None:
         return "its certificate is not trusted here."
     except (aiohttp.ClientError, OSError):
         return "nothing answered."
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _backup(settings: Settings) -> Finding:

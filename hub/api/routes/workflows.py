@@ -1,9 +1,9 @@
 from aiohttp import web
 
+from hub.api.calls import read_body
 from hub.api.routing import Routes
 from hub.control_plane.actors import Actor
 from hub.control_plane.hub import Hub
-from hub.errors import TooLarge
 from hub.orchestration.workflows import by_hand, managing, monitoring
 from hub.orchestration.workflows.schema import workflow_schema
 from hub.orchestration.workflows.webhooks import MAX_BODY_BYTES, Webhooks
@@ -97,10 +97,8 @@ async def deliver_webhook(
     hub: Hub, request: web.Request, workflow_id: str, trigger_name: str
 ) -> Delivery:
     """Takes JSON, signed as Standard Webhooks says. A repeated `webhook-id` starts nothing new."""
-    try:
-        body = await request.clone(client_max_size=MAX_BODY_BYTES).read()
-    except web.HTTPRequestEntityTooLarge:
-        raise TooLarge(f"A delivery can have at most {MAX_BODY_BYTES:,} bytes.") from None
+    refusal = f"A delivery can have at most {MAX_BODY_BYTES:,} bytes."
+    body = await read_body(request, MAX_BODY_BYTES, refusal)
     return await hub.service(Webhooks).receive(workflow_id, trigger_name, request.headers, body)
 
 

@@ -45,10 +45,15 @@ class Plan:
         self.file = file
         self.variables = {name: each.value for name, each in file.variables.items()}
         self.triggers = {trigger.id: trigger for trigger in file.triggers}
-        self.steps = {step.id: step for _, step in _walk("steps", file.steps)}
+        self.steps = {step.id: step for step in steps_in(file.steps)}
         self.blocks: dict[str, list[Step]] = {"": file.steps}
         for step in self.steps.values():
             self.blocks |= {f"{step.id}.{key}": block for key, block in step.blocks().items()}
+
+
+def steps_in(block: list[Step]) -> Iterator[Step]:
+    """At any depth."""
+    return (step for _, step in _walk("steps", block))
 
 
 def _walk(path: str, steps: list[Step]) -> Iterator[tuple[str, Step]]:

@@ -1,11 +1,10 @@
 """Where a run failed, kept so that a person can have it go on from there and repeat nothing."""
 
-from collections.abc import Iterator
 from typing import Any
 
+from hub.orchestration.workflows.plans import steps_in
 from hub.orchestration.workflows.running import Run
 from hub.orchestration.workflows.scope import index_in
-from hub.protocol.workflow_format import Step
 
 
 def note_failure(run: Run) -> None:
@@ -15,8 +14,8 @@ def note_failure(run: Run) -> None:
     loops = [depth for depth, frame in enumerate(frames) if "items" in frame]
     outputs = {}
     if loops:
-        inside = _ids(run.plan.blocks[frames[loops[0]]["block"]])
-        outputs = {each: run.outputs.get(each) for each in inside}
+        inside = steps_in(run.plan.blocks[frames[loops[0]]["block"]])
+        outputs = {step.id: run.outputs.get(step.id) for step in inside}
         for frame in frames[: loops[-1]]:
             frame["at"] = len(run.plan.blocks[frame["block"]])
         for frame in (frames[depth] for depth in loops):
@@ -44,10 +43,3 @@ def take_up_next(run: Run) -> bool:
         counts = run.outputs[loops[-1]["block"].partition(".")[0]]
         counts["failed"] = max(counts["failed"] - 1, 0)
     return True
-
-
-def _ids(block: list[Step]) -> Iterator[str]:
-    for step in block:
-        yield step.id
-        for inner in step.blocks().values():
-            yield from _ids(inner)

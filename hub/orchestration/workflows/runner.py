@@ -21,7 +21,7 @@ from hub.control_plane.notifications import admin_ids, notify
 from hub.errors import HubError, Invalid, RateLimited, Unavailable, invalid_fields
 from hub.orchestration.workflows import catalog, retrying
 from hub.orchestration.workflows.expressions import MAX_VALUE_BYTES
-from hub.orchestration.workflows.plans import MAX_JSON_DEPTH, is_deeper
+from hub.orchestration.workflows.plans import MAX_JSON_DEPTH, is_deeper, steps_in
 from hub.orchestration.workflows.registry import STEP_TYPES, Enter, Finish, Outside, Pause
 from hub.orchestration.workflows.running import FIXED_COLUMNS, Run
 from hub.orchestration.workflows.scope import index_in
@@ -168,17 +168,11 @@ def _current(run: Run) -> Step | None:
             return None
         if "items" in frame and frame["index"] + 1 < len(frame["items"]):
             frame.update(index=frame["index"] + 1, at=0)
-            _forget_outputs(run, block)
+            # So that one item never sees what a step gave for the item before.
+            for step in steps_in(block):
+                run.outputs.pop(step.id, None)
         else:
             run.frames.pop()
-
-
-def _forget_outputs(run: Run, block: list[Step]) -> None:
-    """So that one item never sees what a step gave for the item before."""
-    for step in block:
-        run.outputs.pop(step.id, None)
-        for inner in step.blocks().values():
-            _forget_outputs(run, inner)
 
 
 def _take(run: Run, step: Step, call: Call | None, worker: bool) -> Outside | bool:

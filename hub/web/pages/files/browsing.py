@@ -47,8 +47,7 @@ async def _listing(visit: Visit, folder: WorkFile | None, *, trashed: bool = Fal
     is_filtered = bool(asked.search.strip() or asked.role)
     path = paths.path_of(folder) if folder else ""
     query = asked.model_copy(update={"folder": None if is_filtered or trashed else path})
-    cursor = visit.query.get("cursor", "")
-    start = int(cursor) if cursor.isdecimal() and len(cursor) < 9 else 0
+    start = visit.number("cursor")
 
     def load(db: Db) -> dict[str, Any]:
         actor = visit.actor
