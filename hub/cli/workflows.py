@@ -9,7 +9,8 @@ import click
 
 from hub.cli._api import ask, items, url_option
 from hub.errors import Invalid
-from hub.orchestration.workflows.plans import as_source, plan_of, read_json
+from hub.orchestration.workflows.plans import plan_of
+from hub.orchestration.workflows.values import as_source, read_json
 
 SCHEMA_FILE = "workflow.schema.json"
 # A digest of each workflow as it was when the folder and the hub last agreed.

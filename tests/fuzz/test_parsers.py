@@ -19,6 +19,7 @@ from hub.connectors.jira.adf_writer import markdown_to_adf
 from hub.control_plane.tasks.mention_syntax import mentioned_handles
 from hub.errors import Invalid
 from hub.orchestration.workflows import plans, versions
+from hub.orchestration.workflows.values import as_source
 from hub.protocol import completion
 from hub.protocol.directives import directives_in
 from hub.protocol.prompt import COMPLETION_LINES
@@ -223,7 +224,7 @@ def test_workflow_files():
 
     def parse(file):
         with suppress(Invalid):
-            plans.plan_of(plans.as_source(file))
+            plans.plan_of(as_source(file))
 
     survives(parse, mutated, 300)
 

@@ -12,8 +12,9 @@ from hub.orchestration.workflows import catalog, runner, triggers
 from hub.orchestration.workflows.events import EVENTS
 from hub.orchestration.workflows.managing import current_plan, find_workflow
 from hub.orchestration.workflows.monitoring import get_run
-from hub.orchestration.workflows.plans import as_source, plan_of, unknown
+from hub.orchestration.workflows.plans import plan_of, unknown
 from hub.orchestration.workflows.running import Run
+from hub.orchestration.workflows.values import as_json, as_source
 from hub.protocol.workflow_format import ButtonTrigger, EventTrigger, Trigger
 from hub.protocol.workflows import DryRun, DryRunResult, Press, StepLog, WorkflowRunView
 from hub.store.schema import new_id
@@ -59,7 +60,7 @@ def press(tx: Tx, actor: Actor, name: str, trigger_id: str, asked: Press) -> Wor
         needs = "needs a task" if button.on_task else "takes no task"
         raise Invalid(f"This button {needs}.", field="task_id")
     task = access.editable_task(tx, actor, asked.task_id) if asked.task_id else None
-    origin = triggers.origin_of(tx, actor, "button", {}, input=runner.as_json(asked.input))
+    origin = triggers.origin_of(tx, actor, "button", {}, input=as_json(asked.input))
     run = _run_on(tx, entry, trigger_id, origin, task)
     if not run.holds(button.filter):
         raise Conflict(f"{button.label} applies only when `{button.filter}`.", code="no_match")
@@ -81,9 +82,9 @@ def dry_run(tx: Tx, actor: Actor, name: str, asked: DryRun) -> DryRunResult:
     if trigger is None:
         raise unknown("trigger", asked.trigger or "", plan.triggers)
     task = access.editable_task(tx, actor, asked.task_id) if asked.task_id else None
-    origin = _likely_origin(tx, actor, trigger, task) | {"input": runner.as_json(asked.input)}
+    origin = _likely_origin(tx, actor, trigger, task) | {"input": as_json(asked.input)}
     if asked.event_data is not None:
-        origin["event"]["data"] = runner.as_json(asked.event_data)
+        origin["event"]["data"] = as_json(asked.event_data)
     hint = ""
     if isinstance(trigger, EventTrigger) and not origin["event"]["data"] and EVENTS[trigger.event]:
         hint = (

@@ -10,7 +10,8 @@ from hub.control_plane.events import record
 from hub.control_plane.paging import Listing
 from hub.errors import Conflict, Invalid
 from hub.orchestration.workflows import schedules, triggers, versions
-from hub.orchestration.workflows.plans import Plan, as_source, plan_of, read_json, unknown
+from hub.orchestration.workflows.plans import Plan, plan_of, unknown
+from hub.orchestration.workflows.values import as_source, read_json
 from hub.protocol.base import Page, PageQuery
 from hub.protocol.workflows import (
     SaveWorkflow,

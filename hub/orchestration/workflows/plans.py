@@ -1,6 +1,5 @@
 """Reading a workflow file: every fault by its path, or a plan that is ready to run."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,15 +10,13 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
 
 from hub.errors import MAX_FIELD_PROBLEMS, Invalid, invalid_fields
 from hub.orchestration.workflows import expressions, registry
 from hub.orchestration.workflows.events import EVENTS
 from hub.orchestration.workflows.scope import NAMES, ROW_FIELDS
-from hub.protocol.pasted import saved_text
+from hub.orchestration.workflows.values import read_json
 from hub.protocol.workflow_format import (
-    MAX_FILE_CHARS,
     MAX_STEPS,
     DeadlineTrigger,
     EventTrigger,
@@ -29,7 +26,6 @@ from hub.protocol.workflow_format import (
     WorkflowFile,
 )
 
-MAX_JSON_DEPTH = 30
 MAX_EXPRESSIONS = 1000
 MAX_DEADLINE_HOURS = 100_000
 _FUNCTIONS = {
@@ -61,37 +57,6 @@ def _walk(path: str, steps: list[Step]) -> Iterator[tuple[str, Step]]:
         yield f"{path}.{number}", step
         for key, block in step.blocks().items():
             yield from _walk(f"{path}.{number}.{key}", block)
-
-
-def read_json(text: str | bytes) -> Any:
-    if len(text) > 2 * MAX_FILE_CHARS:
-        raise _too_long()
-    try:
-        data = text.encode() if isinstance(text, str) else text
-        return from_json(saved_text(data), allow_inf_nan=False)
-    except UnicodeError:
-        raise Invalid("This is not UTF-8 text. Save it as UTF-8.") from None
-    except ValueError as error:
-        raise Invalid(f"This is not valid JSON: {error}.") from None
-
-
-def as_source(document: Any) -> str:
-    """The one spelling in which a file is stored, compared and pulled."""
-    if is_deeper(document, MAX_JSON_DEPTH):
-        raise Invalid(f"A workflow file may be nested at most {MAX_JSON_DEPTH} levels deep.")
-    source = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-    if len(source) > MAX_FILE_CHARS:
-        raise _too_long()
-    return source
-
-
-def _too_long() -> Invalid:
-    return Invalid(f"A workflow file may have at most {MAX_FILE_CHARS:,} characters.")
-
-
-def is_deeper(value: Any, levels: int) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return levels < 0 or any(is_deeper(each, levels - 1) for each in inner)
 
 
 @lru_cache(maxsize=512)

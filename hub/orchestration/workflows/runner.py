@@ -18,13 +18,13 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import bindparam, select
 
 from hub.control_plane.notifications import admin_ids, notify
-from hub.errors import HubError, Invalid, RateLimited, Unavailable, invalid_fields
+from hub.errors import HubError, RateLimited, Unavailable, invalid_fields
 from hub.orchestration.workflows import catalog, retrying
-from hub.orchestration.workflows.expressions import MAX_VALUE_BYTES
-from hub.orchestration.workflows.plans import MAX_JSON_DEPTH, is_deeper, steps_in
+from hub.orchestration.workflows.plans import steps_in
 from hub.orchestration.workflows.registry import STEP_TYPES, Enter, Finish, Outside, Pause
 from hub.orchestration.workflows.running import FIXED_COLUMNS, Run
 from hub.orchestration.workflows.scope import index_in
+from hub.orchestration.workflows.values import MAX_JSON_DEPTH, as_json
 from hub.protocol.workflow_format import RunState, Step
 from hub.store.statements import sql
 from hub.store.tables.tasks import Task
@@ -297,19 +297,6 @@ def _close(run: Run, step: Step, state: str, output: Any = None, note: str | Non
         run.log.append(entry)
     run.outputs[step.id] = output
     run.frames[-1]["at"] += 1
-
-
-def as_json(value: Any) -> Any:
-    """So that a value reads the same before and after the run has waited in its row."""
-    if value is None:
-        return None
-    text = to_json(value, inf_nan_mode="null", fallback=str)
-    if len(text) > MAX_VALUE_BYTES:
-        raise Invalid(f"A value may have at most {MAX_VALUE_BYTES:,} bytes.")
-    plain = from_json(text)
-    if is_deeper(plain, MAX_JSON_DEPTH):
-        raise Invalid(f"A value may be nested at most {MAX_JSON_DEPTH} levels deep.")
-    return plain
 
 
 def _clipped(value: Any) -> Any:

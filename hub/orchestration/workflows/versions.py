@@ -11,7 +11,8 @@ from hub.control_plane.actors import Actor, system
 from hub.control_plane.events import record
 from hub.errors import Invalid
 from hub.orchestration.workflows import catalog, deadlines, schedules
-from hub.orchestration.workflows.plans import as_source, plan_of, read_json
+from hub.orchestration.workflows.plans import plan_of
+from hub.orchestration.workflows.values import as_source, read_json
 from hub.store.schema import new_id
 from hub.store.statements import sql
 from hub.store.tables.people import Organization

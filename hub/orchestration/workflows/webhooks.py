@@ -11,9 +11,9 @@ from hub.control_plane.actors import Actor, system
 from hub.control_plane.events import record
 from hub.control_plane.hub import Hub
 from hub.errors import Conflict, Unauthorized
-from hub.orchestration.workflows import catalog, runner, triggers
+from hub.orchestration.workflows import catalog, triggers
 from hub.orchestration.workflows.managing import editable_workflow
-from hub.orchestration.workflows.plans import read_json
+from hub.orchestration.workflows.values import as_json, read_json
 from hub.protocol.workflow_format import WebhookTrigger
 from hub.protocol.workflows import Delivery, WebhookSecret
 from hub.store.tables.system import IdempotentAnswer
@@ -48,7 +48,7 @@ class Webhooks:
             raise missing("webhook")
         message_id = self._verified_id(workflow, headers, body)
         await self._rate_limit.spend(workflow.id)
-        payload = runner.as_json(read_json(body)) if body else None
+        payload = as_json(read_json(body)) if body else None
 
         def deliver(tx: Tx) -> Delivery:
             key = sha256(f"webhook {workflow.id} {trigger_id} ".encode() + message_id).hexdigest()

@@ -12,7 +12,8 @@ from hub.control_plane.diffs import FileDiff, parse_diff
 from hub.errors import Invalid
 from hub.orchestration.approvals import waiting_approvals
 from hub.orchestration.workflows import by_hand, managing, monitoring, versions
-from hub.orchestration.workflows.plans import Plan, as_source, plan_of, read_json
+from hub.orchestration.workflows.plans import Plan, plan_of
+from hub.orchestration.workflows.values import as_source, read_json
 from hub.orchestration.workflows.webhooks import Webhooks
 from hub.protocol.approvals import ApprovalQuery
 from hub.protocol.base import MAX_PAGE_SIZE, PageQuery

@@ -7,7 +7,8 @@ import pytest
 
 from hub.errors import Invalid
 from hub.orchestration.workflows import deadlines, versions
-from hub.orchestration.workflows.plans import as_source, plan_of
+from hub.orchestration.workflows.plans import plan_of
+from hub.orchestration.workflows.values import as_source
 from hub.orchestration.workflows.worker import Worker
 from hub.store.sqlite import SqliteConnection
 from tests.clients import Org

@@ -1,7 +1,7 @@
 import pytest
 
 from hub.errors import Invalid
-from hub.orchestration.workflows.plans import read_json
+from hub.orchestration.workflows.values import read_json
 
 FILE = '{\r\n  "description": "Grüße"\r\n}\r\n'
 

@@ -10,8 +10,9 @@ from jsonschema import Draft202012Validator
 
 from hub.errors import Invalid
 from hub.orchestration.workflows.expressions import compiled, render
-from hub.orchestration.workflows.plans import as_source, next_time, plan_of
+from hub.orchestration.workflows.plans import next_time, plan_of
 from hub.orchestration.workflows.schema import workflow_schema
+from hub.orchestration.workflows.values import as_source
 from hub.orchestration.workflows.versions import pack
 from tests.orchestration.workflows.helpers import BUTTON, act, file_of, on, say
 

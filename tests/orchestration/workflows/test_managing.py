@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from hub.orchestration.workflows.plans import as_source
+from hub.orchestration.workflows.values import as_source
 from hub.orchestration.workflows.versions import install_pack, pack
 from tests.conftest import sqlite_only
 from tests.orchestration.workflows.helpers import (

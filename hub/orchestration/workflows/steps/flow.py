@@ -7,8 +7,8 @@ from pydantic import Field, TypeAdapter, model_validator
 
 from hub.errors import Invalid
 from hub.orchestration.workflows.registry import Enter, Finish, Pause, step_type
-from hub.orchestration.workflows.runner import as_json
 from hub.orchestration.workflows.running import Run
+from hub.orchestration.workflows.values import as_json
 from hub.protocol.fields import DueTime
 from hub.protocol.workflow_format import Expression, Step, Steps
 
