@@ -9,12 +9,13 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
+from hub.protocol.wording import plural
 from hub.safety.links import is_safe_address
 from hub.web.amounts import dollars, duration
 from hub.web.forms import field_specs
 from hub.web.render.diff import diff_parts, line_html, reveal
 from hub.web.render.markdown import render_markdown, with_code
-from hub.web.wording import WORDING, gist, phase_name, plainly, plural, sentence_case
+from hub.web.wording import WORDING, gist, phase_name, plainly, sentence_case
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -86,10 +86,6 @@ WORDING = {
 }
 
 
-def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
-
-
 def sentence_case(code: str) -> str:
     words = " ".join(_SPELLINGS.get(word, word) for word in re.split("[_.]", code))
     return words[:1].upper() + words[1:]

@@ -11,6 +11,7 @@ from operator import itemgetter
 
 from hub.connectors.convert import markdown as md
 from hub.connectors.convert.result import Converted, finish
+from hub.protocol.wording import plural
 from hub.safety.markup import Change, is_safe_link
 
 BOLD, ITALIC, STRIKE, RAISED, CODE = 1, 2, 4, 8, 16
@@ -187,7 +188,7 @@ class Notes:
 
     def finish(self, flow: Flow) -> Converted:
         warnings = [
-            f"Left out {count:,} {what}{'s' * (count > 1)} that a reader does not see."
+            f"Left out {plural(count, what)} that a reader does not see."
             for what, count in self._hidden.items()
         ]
         if self._unsafe_links:

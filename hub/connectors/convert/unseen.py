@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from hub.protocol.wording import plural
+
 Colour = tuple[int, int, int]
 
 WHITE = (255, 255, 255)
@@ -33,8 +35,4 @@ class LeftOut(Counter[str]):
     """Counts by kind, such as "hidden row". It never quotes: warnings reach agents too."""
 
     def warnings(self) -> list[str]:
-        return [
-            f"Left out {count:,} {kind}{'s' * (count > 1)}."
-            for kind, count in self.items()
-            if count
-        ]
+        return [f"Left out {plural(count, kind)}." for kind, count in self.items() if count]

@@ -26,6 +26,7 @@ from hub.connectors.sharepoint.delta import MAX_FOLDER_DEPTH, Lister
 from hub.connectors.sharepoint.models import Drive, DriveItem, Place
 from hub.connectors.sharepoint.permissions import Permissions
 from hub.connectors.sharepoint.settings import SharePointConfig, SharePointSecrets
+from hub.protocol.wording import plural
 
 
 class SharePointConnector(Connector):
@@ -62,7 +63,7 @@ class SharePointConnector(Connector):
     async def _check_site(self) -> str:
         site = await self._finder.site_of(parse_address(self._site_url).path)
         count = len(await self._finder.libraries(Place(site.id)))
-        return f"{site.display_name} has {count} document librar{'y' if count == 1 else 'ies'}."
+        return f"{site.display_name} has {plural(count, 'document library', 'document libraries')}."
 
     async def _check_permissions(self) -> str:
         site = await self._finder.site_of(parse_address(self._site_url).path)

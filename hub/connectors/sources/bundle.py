@@ -14,6 +14,7 @@ from hub.connectors.sources.reading import Reading, notice
 from hub.connectors.sources.views import blind_label
 from hub.protocol.base import Page, PageQuery
 from hub.protocol.sources import DocumentList, DocumentSummary, SourceDocument
+from hub.protocol.wording import plural
 from hub.store.tables.sources import Collection, Source
 from hub.store.transaction import Tx
 
@@ -182,8 +183,7 @@ def _expand(reach: Reach, source: Source) -> tuple[list[str], SourceDocument | N
         count, small = len(ids), len(ids) <= INLINE_FILES
     if small and ids and not warnings:
         return ids, None
-    noun = "document" if count == 1 else "documents"
-    text = f"{escape_inline(source.title)} holds {count:,} {noun} for you."
+    text = f"{escape_inline(source.title)} holds {plural(count, 'document')} for you."
     if not small:
         text += f" Search or list them (source id {source.id}), and read what you need by section."
         warnings = [*warnings, f"Its {count:,} documents are too much to include here."]

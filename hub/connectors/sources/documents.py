@@ -13,6 +13,7 @@ from hub.connectors.errors import Gone, LoginFailed, ServiceDown, Withheld
 from hub.connectors.sources.policy import Policy, containers_of, placement_of
 from hub.connectors.sources.preparing import IndexedSection
 from hub.errors import HubError
+from hub.protocol.wording import shortened
 from hub.safety.invisible import drop_invisible
 from hub.safety.markup import is_safe_link
 from hub.safety.redaction import redact
@@ -67,7 +68,7 @@ def clean_line(text: str) -> str:
     """Titles and messages come from outside too, and reach prompts."""
     visible, _ = drop_invisible(text[: 4 * MAX_LINE_CHARS].replace("\0", ""))
     line = redact(" ".join(visible.encode(errors="replace").decode().split()))
-    return line if len(line) <= MAX_LINE_CHARS else line[:MAX_LINE_CHARS] + "…"
+    return shortened(line, MAX_LINE_CHARS)
 
 
 def clean_url(url: str) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 from sqlalchemy import bindparam, select
 
 from hub.connectors.base import Access
+from hub.protocol.wording import plural
 from hub.store.statements import sql
 from hub.store.tables.sources import Document, EnabledScope
 from hub.store.transaction import Db
@@ -44,7 +45,7 @@ def containers_of(placement: str) -> dict[str, Access]:
 
 def withheld_warnings(counts: Mapping[Verdict, int]) -> list[str]:
     return [
-        f"Withheld {count:,} {'item' if count == 1 else 'items'} {reason}."
+        f"Withheld {plural(count, 'item')} {reason}."
         for verdict, reason in _COUNTED.items()
         if (count := counts.get(verdict))
     ]

@@ -8,6 +8,7 @@ from hub.connectors.sources.reach import Reach
 from hub.connectors.sources.reading import Reading
 from hub.errors import Invalid
 from hub.protocol.sources import SearchHit, SearchQuery, SearchResults
+from hub.protocol.wording import plural
 from hub.store.tables.sources import Source
 from hub.store.words import phrases, single_words, snippet
 
@@ -75,10 +76,7 @@ class _Search:
         hits = [hit for match in page if (hit := self._hit(reach, match))]
         warnings += [warning for each in synced for warning in source_warnings(reach, each)]
         if left_out := len(self._refused.union(unchecked)):
-            warnings.append(
-                f"Left out {left_out:,} {'document' if left_out == 1 else 'documents'} that "
-                "can't be served now."
-            )
+            warnings.append(f"Left out {plural(left_out, 'document')} that can't be served now.")
         end = self._start + self._query.limit
         if len(matches) > end > MAX_DEPTH:
             warnings.append("There are more hits than can be paged through. Add words.")

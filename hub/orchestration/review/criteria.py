@@ -22,6 +22,7 @@ from hub.protocol.reviews import (
     TemplateView,
 )
 from hub.protocol.sources import Receipt
+from hub.protocol.wording import plural, shortened
 from hub.store.tables.sources import Document
 
 MAX_LISTED = 20
@@ -291,13 +292,12 @@ def _summary(failed: int, caveats: int, warnings: int) -> str:
         (caveats, "caveat", "caveats"),
         (warnings, "warning", "warnings"),
     ]
-    said = [f"{count} {one if count == 1 else many}" for count, one, many in counts if count]
+    said = [plural(count, one, many) for count, one, many in counts if count]
     return ", ".join(said) + "." if said else "Clean: no failed criterion, caveat or warning."
 
 
 def _short(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= MAX_QUOTED_CHARS else line[:MAX_QUOTED_CHARS] + "…"
+    return shortened(" ".join(text.split()), MAX_QUOTED_CHARS)
 
 
 def _code(names: Sequence[str]) -> str:

@@ -18,6 +18,7 @@ from hub.orchestration.review import offering
 from hub.orchestration.review.assessing import assess_submission
 from hub.protocol.orchestrators import Rules
 from hub.protocol.reviews import Assessment, Reviewed, ReviewPacket, Verdict
+from hub.protocol.wording import plural
 from hub.safety.sanitizer import sanitize
 from hub.store.tables.runs import Lease, Submission
 from hub.store.tables.tasks import Task
@@ -126,7 +127,7 @@ def _refuse(
     elif not has_agent:
         offering.escalate(tx, actor, task, "The work falls short, and has no agent to return to.")
     else:
-        reason = f"The work falls short after {returns} return{'' if returns == 1 else 's'}."
+        reason = f"The work falls short after {plural(returns, 'return')}."
         offering.escalate(tx, actor, task, reason, rules.escalate_to)
         if rules.escalate_to == "orchestrator":
             request = f"{reason} Find out why, and advise the person who decides.\n\n{feedback}"

@@ -14,6 +14,7 @@ from hub.control_plane.teams import get_team
 from hub.errors import Invalid
 from hub.protocol.board import BulkChange
 from hub.protocol.tasks import TaskChange, TaskQuery
+from hub.protocol.wording import plural
 from hub.protocol.words import STATUS_NAMES
 from hub.store.transaction import Db
 from hub.web.cards import load_columns, load_results
@@ -21,7 +22,6 @@ from hub.web.directory import load_directory
 from hub.web.render.marks import marker
 from hub.web.routing import Pages
 from hub.web.visit import Visit, local_address
-from hub.web.wording import plural
 
 pages = Pages()
 pages.nav("Board", "/", icon="board", group="work", order=10, key="g b")

@@ -11,13 +11,13 @@ from hub.orchestration.activity.summary import get_activity
 from hub.orchestration.activity.timeline import get_timeline
 from hub.protocol.activity import ActivityQuery
 from hub.protocol.orchestrators import PersonalOrchestrator
+from hub.protocol.wording import plural
 from hub.store.transaction import Db
 from hub.web import charts
 from hub.web.activity import RUN_ENDINGS
 from hub.web.directory import load_directory
 from hub.web.routing import Pages
 from hub.web.visit import Visit
-from hub.web.wording import plural
 
 pages = Pages()
 pages.nav("Dashboard", "/dashboard", icon="chart", group="work", order=5, key="g d")

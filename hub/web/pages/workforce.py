@@ -11,13 +11,13 @@ from hub.control_plane.runs import failures, oversight
 from hub.control_plane.runs.presence import Presence
 from hub.protocol.accounts import SettingsChange
 from hub.protocol.oversight import LiveLeaseQuery, Retry, RunScope
+from hub.protocol.wording import plural
 from hub.store.tables.agents import Agent
 from hub.store.tables.people import Project
 from hub.store.transaction import Db
 from hub.web.directory import load_directory
 from hub.web.routing import Pages
 from hub.web.visit import Visit
-from hub.web.wording import plural
 
 HERE = "/agents/workforce"
 

@@ -23,11 +23,11 @@ from hub.protocol.files import (
     NewVersion,
     Reversion,
 )
+from hub.protocol.wording import plural
 from hub.store.tables.tasks import Task
 from hub.store.transaction import Db
 from hub.web.routing import Pages
 from hub.web.visit import Visit
-from hub.web.wording import plural
 
 pages = Pages()
 
