@@ -1,28 +1,25 @@
 """Reads what a browser posted into the same pydantic models that the API takes."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import tzinfo
 from decimal import Decimal
 from functools import cache
-from hashlib import blake2s
 from typing import Annotated, Any, TypeVar
-from zlib import crc32
 
-from multidict import MultiDict, MultiMapping
+from multidict import MultiMapping
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from hub.errors import Conflict, Explained, Invalid
+from hub.errors import Invalid
 from hub.protocol.base import Change
 from hub.protocol.pasted import typed_moment, unwrapped
 from hub.web.wording import sentence_case
 
 Model = TypeVar("Model", bound=BaseModel)
 
-MAX_QUOTED_CHARS = 2000
 _OMIT = object()
 _GROUPED_DIGITS = re.compile(r"[1-9][0-9]{0,2}([,\s][0-9]{3})+(\.[0-9]+)?")
 # Thousands in much of Europe. As a fraction, nobody would type the last zero.
@@ -129,21 +126,6 @@ def read_fields(
     return values
 
 
-def _fingerprint(name: str, texts: Iterable[str]) -> str:
-    text = "\0".join(filter(None, texts)).replace("\r\n", "\n").replace("\r", "\n")
-    return f"{name}:{blake2s(text.encode(), digest_size=8).hexdigest()}"
-
-
-def edited(posted: MultiMapping[str]) -> MultiMapping[str]:
-    """Without the fields that still hold what the page gave them.
-
-    Saving those too would undo whatever someone else has changed since the page was opened.
-    """
-    given = set(posted.get("_given", "").split())
-    untouched = {name for name in set(posted) if _fingerprint(name, posted.getall(name)) in given}
-    return MultiDict((name, text) for name, text in posted.items() if name not in untouched)
-
-
 def field_text(value: object) -> str:
     """A value as its field shows it."""
     if isinstance(value, bool):
@@ -153,44 +135,6 @@ def field_text(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(str, value))
     return "" if value is None else str(value)
-
-
-def _fingerprints(name: str, value: object) -> list[str]:
-    """A list is shown on one line, or as a box for each item."""
-    spellings = [[field_text(value)], *([value] if isinstance(value, list) else [])]
-    return [_fingerprint(name, each) for each in spellings]
-
-
-def merged(saved: Model, posted: MultiMapping[str], zone: tzinfo) -> Model:
-    """The record as it is now, with the fields that the person edited."""
-    before = saved.model_dump()
-    result = validate(type(saved), before | read_fields(type(saved), edited(posted), zone))
-    refuse_overwriting(posted, {n: was for n, was in before.items() if getattr(result, n) != was})
-    return result
-
-
-def refuse_overwriting(posted: MultiMapping[str], replaced: dict[str, Any]) -> None:
-    """Refuses to replace a value that is not the one the page showed."""
-    given = set(posted.get("_given", "").split())
-    shown = {each.partition(":")[0] for each in given}
-    problems = []
-    for name, value in replaced.items():
-        if name in shown and given.isdisjoint(_fingerprints(name, value)):
-            problems.append((name, _what_they_saved(name, field_text(value))))
-    if problems:
-        conflict = Conflict("Someone else has just changed this.", code="edit_conflict")
-        conflict.problems = problems
-        raise conflict
-
-
-def _what_they_saved(name: str, text: str) -> str:
-    if len(text) > MAX_QUOTED_CHARS:
-        text = text[:MAX_QUOTED_CHARS] + "…"
-    did = "changed this" if name.endswith(("_id", "_ids")) else f"changed this to “{text}”"
-    return (
-        f"Someone else has just {did if text else 'cleared this'}, so nothing of yours is saved. "
-        "Save again to replace their change."
-    )
 
 
 def _describe(error: ErrorDetails) -> str:
@@ -211,95 +155,14 @@ def validate(model: type[Model], values: Mapping[str, Any]) -> Model:
         problems = [
             (str(each["loc"][0]) if each["loc"] else "", _describe(each)) for each in error.errors()
         ]
-        invalid = Invalid(" ".join(_sentence(why, name) for name, why in problems))
+        invalid = Invalid(" ".join(as_sentence(why, name) for name, why in problems))
         invalid.problems = problems
         raise invalid from None
 
 
-def _sentence(message: str, field_name: str = "") -> str:
+def as_sentence(message: str, field_name: str = "") -> str:
     if message.startswith("must "):
         message = "This " + message
     if not message.endswith((".", "?", "!")):
         message += "."
     return f"{sentence_case(field_name)}: {message}" if field_name else message
-
-
-class Refusal:
-    """A post that was turned down. Each problem is taken out as the page finds it a place."""
-
-    def __init__(self, error: Explained, posted: MultiMapping[str]) -> None:
-        self.posted = posted
-        self.code = error.code
-        self.detail = error.detail
-        self.fields = [name for name, _ in error.problems]
-        self._problems = dict(error.problems or [("", error.detail)])
-
-    def take_error(self, name: str) -> str | None:
-        # A connection's test knows "secrets.api_token" as "api_token".
-        message = self._problems.pop(name, None) or self._problems.pop(
-            name.partition(".")[2] or name, None
-        )
-        return message and _sentence(message)
-
-    def take_messages(self) -> list[str]:
-        problems, self._problems = self._problems, {}
-        if problems and self.code == "edit_conflict":
-            return ["Someone else has just changed this, so your change was not made."]
-        return [
-            message if message == self.detail else _sentence(message, name)
-            for name, message in problems.items()
-        ]
-
-
-def form_id(action: str, key: str) -> str:
-    return f"form-{crc32(f'{action} {key}'.encode()):x}"
-
-
-@dataclass
-class OpenForm:
-    """A form while it is being rendered: the `f` of the field macros."""
-
-    id: str
-    csrf: str
-    page: str
-    refused: Refusal | None
-    _given: list[str] = field(default_factory=list, init=False)
-    _saved: dict[str, Any] | None = field(default=None, init=False)
-
-    def based_on(self, saved: BaseModel | dict[str, Any] | None) -> str:
-        """For fields that show a draft: whatever differs from `saved` then counts as edited."""
-        self._saved = dict(saved or {})
-        return ""
-
-    @property
-    def has_fields(self) -> bool:
-        return bool(self._given)
-
-    @property
-    def hidden(self) -> dict[str, str]:
-        given = " ".join(self._still_given(self.refused) if self.refused else self._given)
-        return {"_csrf": self.csrf, "_page": self.page, "_form": self.id, "_given": given}
-
-    def _still_given(self, refused: Refusal) -> list[str]:
-        """What the page first showed, but for values that a conflict has now shown the person."""
-        seen = tuple(f"{name}:" for name in refused.fields if refused.code == "edit_conflict")
-        first = refused.posted.get("_given", "").split()
-        return [each for each in first if not each.startswith(seen)] + [
-            each for each in self._given if each.startswith(seen)
-        ]
-
-    def value(self, name: str, given: object) -> str:
-        return self.values(name, [field_text(given)])[-1]
-
-    def values(self, name: str, given: Collection[str]) -> list[str]:
-        if self._saved is None:
-            self._given.append(_fingerprint(name, given))
-        else:
-            self._given += _fingerprints(name, self._saved.get(name))
-        return self.refused.posted.getall(name, list(given)) if self.refused else list(given)
-
-    def take_error(self, name: str) -> str | None:
-        return self.refused.take_error(name) if self.refused else None
-
-    def take_messages(self) -> list[str]:
-        return self.refused.take_messages() if self.refused else []

@@ -22,7 +22,7 @@ from hub.errors import (
     Unauthorized,
     explaining_a_full_disk,
 )
-from hub.web.forms import Refusal
+from hub.web.open_forms import Refusal
 from hub.web.routing import Pages, Route
 from hub.web.visit import Visit, local_address
 

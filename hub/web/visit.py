@@ -27,7 +27,9 @@ from hub.store.transaction import Db, Tx
 from hub.web import forms
 from hub.web.callers import caller_of
 from hub.web.cookies import Cookies
-from hub.web.forms import Model, OpenForm, Refusal
+from hub.web.edits import edited, merged, refuse_overwriting
+from hub.web.forms import Model
+from hub.web.open_forms import OpenForm, Refusal, form_id
 from hub.web.routing import NavEntry, Pages, Slot
 from hub.web.templating import render_template
 
@@ -120,15 +122,15 @@ class Visit:
 
         The command refuses it if someone else has changed one of those since the page was opened.
         """
-        values = forms.read_fields(model, forms.edited(self.posted), self.zone)
+        values = forms.read_fields(model, edited(self.posted), self.zone)
         change = forms.validate(model, values | fixed)
         if "version" in model.model_fields:  # The command finds conflicts by that.
             return change
-        return change.guarded_by(partial(forms.refuse_overwriting, self.posted))
+        return change.guarded_by(partial(refuse_overwriting, self.posted))
 
     def over(self, saved: Model) -> Model:
         """Like `changes`, for a record that is saved whole. Call it under that record's lock."""
-        return forms.merged(saved, self.posted, self.zone)
+        return merged(saved, self.posted, self.zone)
 
     def filters(self, model: type[Model], **fixed: Any) -> Model:
         """The address's query as a model, such as `PageQuery`."""
@@ -226,9 +228,9 @@ class Visit:
         return f"{self.url.path}/".startswith(f"{address}/")
 
     def open_form(self, action: str, key: str) -> OpenForm:
-        form_id = forms.form_id(action, key)
-        refused = self.refusal if self.posted.get("_form") == form_id else None
-        return OpenForm(form_id, self.cookies.csrf, self.address, refused)
+        identity = form_id(action, key)
+        refused = self.refusal if self.posted.get("_form") == identity else None
+        return OpenForm(identity, self.cookies.csrf, self.address, refused)
 
     def take_flashes(self) -> list[tuple[str, str]]:
         """With the problems that no form on the page has shown."""

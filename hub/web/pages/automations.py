@@ -1,14 +1,13 @@
 """Automations: the workflows, their settings, history and runs."""
 
 import asyncio
-from difflib import unified_diff
 from typing import Any
 
 from aiohttp import web
 
 from hub.control_plane.accounts.organizations import get_settings
 from hub.control_plane.actors import Actor
-from hub.control_plane.diffs import FileDiff, parse_diff
+from hub.control_plane.diffs import FileDiff
 from hub.errors import Invalid
 from hub.orchestration.approvals import waiting_approvals
 from hub.orchestration.workflows import by_hand, managing, monitoring, versions
@@ -28,6 +27,8 @@ from hub.protocol.workflows import (
 from hub.store.tables.tasks import Task
 from hub.store.transaction import Db, Tx
 from hub.web import forms
+from hub.web.edits import edited, refuse_overwriting
+from hub.web.render.diff import text_diff
 from hub.web.routing import Pages
 from hub.web.visit import Visit
 
@@ -158,17 +159,17 @@ async def switch(visit: Visit) -> web.Response:
 async def set_variables(visit: Visit) -> web.Response:
     def save(tx: Tx, actor: Actor) -> WorkflowView:
         name = managing.editable_workflow(tx, actor, visit.params["workflow"]).name
-        edited, values, replaced = forms.edited(visit.posted), {}, {}
+        changed, values, replaced = edited(visit.posted), {}, {}
         for each, variable in (
             managing.get_workflow(tx, actor, name).file.get("variables", {}).items()
         ):
-            if (field := f"variables.{each}") in edited:
+            if (field := f"variables.{each}") in changed:
                 before = variable["value"]
-                values[each] = _typed_value(edited.getall(field)[-1], before, field)
+                values[each] = _typed_value(changed.getall(field)[-1], before, field)
                 if values[each] != before:
                     is_plain = isinstance(before, str | int | float)
                     replaced[field] = before if is_plain else as_source(before).rstrip()
-        forms.refuse_overwriting(visit.posted, replaced)
+        refuse_overwriting(visit.posted, replaced)
         return managing.change_workflow(tx, actor, name, WorkflowChange(variables=values))
 
     workflow = await visit.write(save)
@@ -238,9 +239,8 @@ async def history_page(visit: Visit) -> web.Response:
 
 
 def _differences(name: str, before: str, after: str) -> list[FileDiff]:
-    lines = list(unified_diff(before.split("\n")[:-1], after.split("\n")[:-1], lineterm=""))
-    heading = f"diff --git a/{name}.json b/{name}.json"
-    return parse_diff("\n".join([heading, *lines[2:]])) if lines else []
+    diff = text_diff(f"{name}.json", before.split("\n")[:-1], after.split("\n")[:-1])
+    return [diff] if diff.lines else []
 
 
 @pages.post(HERE + "/reset", audience="admin")

@@ -10,6 +10,7 @@ from hub.control_plane.connections import ConnectionKind
 from hub.protocol.base import MAX_PAGE_SIZE, PageQuery
 from hub.protocol.connections import ConnectionChange, NewConnection
 from hub.web import forms
+from hub.web.edits import edited, refuse_overwriting
 from hub.web.routing import ConnectionLook, Pages
 from hub.web.visit import Visit
 
@@ -84,7 +85,7 @@ async def change(visit: Visit) -> web.Response:
     connection = await visit.read(connections.get_connection, visit.params["connection"])
     kind = _kind(visit, connection.kind)
     parts = {}
-    if any(name.startswith("config.") for name in forms.edited(visit.posted)):
+    if any(name.startswith("config.") for name in edited(visit.posted)):
         parts["config"] = _filled_in(visit, kind, "config")
     if secrets := _filled_in(visit, kind, "secrets"):
         parts["secrets"] = secrets
@@ -93,9 +94,7 @@ async def change(visit: Visit) -> web.Response:
     replaced = {
         f"config.{name}": was for name, was in connection.config.items() if "config" in parts
     }
-    forms.refuse_overwriting(
-        visit.posted, replaced | ({"name": connection.name} if edit.name else {})
-    )
+    refuse_overwriting(visit.posted, replaced | ({"name": connection.name} if edit.name else {}))
     save = await connections.prepare_change(visit.hub, visit.actor, connection.id, edit)
     await visit.hub.store.write(save)
     return visit.done(f"/connections/{connection.id}", "Tested and saved." if parts else "Saved.")

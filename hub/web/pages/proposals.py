@@ -1,6 +1,5 @@
 """What agents would change in Jira, and a person's decision on it."""
 
-from difflib import unified_diff
 from typing import Any
 
 from aiohttp import web
@@ -8,10 +7,11 @@ from aiohttp import web
 from hub.connectors.proposals import commands, queries
 from hub.connectors.proposals.signature import signature
 from hub.control_plane.connections import get_connection
-from hub.control_plane.diffs import FileDiff, parse_diff
+from hub.control_plane.diffs import FileDiff
 from hub.protocol.proposals import FieldChange, ProposalDecision, ProposalQuery, ProposalRevision
 from hub.store.tables.tasks import Task
 from hub.web import forms
+from hub.web.render.diff import text_diff
 from hub.web.routing import Pages
 from hub.web.visit import Visit
 
@@ -25,11 +25,7 @@ FIELD_PREFIX = "field."
 
 
 def _text_diff(change: FieldChange) -> FileDiff:
-    lines = unified_diff(change.before.splitlines(), change.after.splitlines(), lineterm="")
-    hunks = "\n".join(list(lines)[2:])
-    [diff] = parse_diff(hunks) or [FileDiff("")]
-    diff.path = change.name
-    return diff
+    return text_diff(change.name, change.before.splitlines(), change.after.splitlines())
 
 
 HELPERS = {"text_diff": _text_diff, "signature": signature}

@@ -14,7 +14,7 @@ from hub.protocol.orchestrators import NewRuleSet, Rules, RuleSetChange
 from hub.protocol.reviews import CRITERIA, AreaChange, NewArea, NewTemplate, TemplateChange
 from hub.store.tables.reviews import DocumentationArea, ReviewTemplate, RuleSet
 from hub.store.transaction import Db, Tx
-from hub.web import forms
+from hub.web.edits import edited, refuse_overwriting
 from hub.web.routing import Pages
 from hub.web.visit import Visit
 
@@ -55,11 +55,11 @@ async def _form(visit: Visit, template: str, model: type, blank: object) -> web.
 
 def _weights(visit: Visit, saved: dict[str, Any]) -> dict[str, Any]:
     """They are saved together, so those that were left alone keep what is saved."""
-    posted = forms.edited(visit.posted) if saved else visit.posted
+    posted = edited(visit.posted) if saved else visit.posted
     typed: dict[str, Any] = {
         key: posted[f"weight_{key}"].strip() for key in CRITERIA if f"weight_{key}" in posted
     }
-    forms.refuse_overwriting(visit.posted, {f"weight_{k}": saved[k] for k in typed if k in saved})
+    refuse_overwriting(visit.posted, {f"weight_{k}": saved[k] for k in typed if k in saved})
     return {key: weight for key, weight in (saved | typed).items() if weight != ""}
 
 

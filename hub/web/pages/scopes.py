@@ -14,7 +14,7 @@ from hub.protocol.sources import AllowUnverified, ChangeScope, EnableScope, Scop
 from hub.store.tables.sources import EnabledScope
 from hub.store.tables.system import Connection
 from hub.store.transaction import Db, Tx
-from hub.web import forms
+from hub.web.edits import merged
 from hub.web.pages.knowledge import preview_choices
 from hub.web.routing import Pages
 from hub.web.visit import Visit
@@ -87,7 +87,7 @@ async def scope_page(visit: Visit) -> web.Response:
     scope = await visit.read(scopes.get_scope, visit.params["scope"])
     problem = None
     try:
-        change = forms.merged(_choices(scope), visit.query, visit.zone)
+        change = merged(_choices(scope), visit.query, visit.zone)
     except Conflict:
         change = _choices(scope)
         problem = "Someone else has just changed its projects. They are as shown: choose again."

@@ -22,6 +22,7 @@ from hub.protocol.transfer import (
 )
 from hub.store.tables.people import Project
 from hub.web import forms
+from hub.web.edits import edited
 from hub.web.pages.organization import audit_period
 from hub.web.routing import Pages
 from hub.web.visit import Visit
@@ -68,10 +69,10 @@ async def import_page(visit: Visit) -> web.Response:
 @pages.post("/imports/{import}/options")
 async def choose(visit: Visit) -> web.Response:
     job, posted = await visit.read(imports.get_import, visit.params["import"]), visit.posted
-    edited = forms.edited(posted)
+    changed = edited(posted)
     values = job.options | {name: posted.get(name) or None for name in ("sheet", "date_order")}
     values["time_zone"] = posted.get("time_zone") or "UTC"
-    columns = {name: edited[f"column.{name}"] for name in HEADINGS if f"column.{name}" in edited}
+    columns = {name: changed[f"column.{name}"] for name in HEADINGS if f"column.{name}" in changed}
     is_same_sheet = values["sheet"] == job.options["sheet"]
     values["columns"] = job.options["columns"] | columns if is_same_sheet else {}
     for kind in ("statuses", "priorities"):
@@ -88,7 +89,7 @@ async def choose(visit: Visit) -> web.Response:
 
 @pages.post("/imports/{import}/start")
 async def start(visit: Visit) -> web.StreamResponse:
-    if any("." in name or name in _OPTIONS for name in forms.edited(visit.posted)):
+    if any("." in name or name in _OPTIONS for name in edited(visit.posted)):
         return await choose(visit)  # What is imported must be what was previewed.
     job = await visit.write(imports.start_import, visit.params["import"])
     return visit.done(f"/imports/{job.id}")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from difflib import unified_diff
 
 from markupsafe import Markup, escape
 
@@ -60,3 +61,10 @@ def diff_parts(diff: str) -> list[list[FileDiff]]:
             parts[-1].append(piece)
             room -= size
     return parts
+
+
+def text_diff(name: str, before: list[str], after: list[str]) -> FileDiff:
+    hunks = "\n".join(list(unified_diff(before, after, lineterm=""))[2:])
+    [diff] = parse_diff(hunks) or [FileDiff("")]
+    diff.path = name
+    return diff
