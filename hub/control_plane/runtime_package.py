@@ -57,9 +57,11 @@ class Package:
     def _install_command(self, base_url: str) -> str:
         """The token goes by a pipe, since other users of the host can read a command line."""
         address = shlex.quote(f"{base_url}/api/v1/runtime/package/file")
+        # Through a proxy, plain http would show it the token.
+        direct = "" if base_url.startswith("https:") else "--noproxy '*' "
         return (
             'echo "Authorization: Bearer $HUB_RUNTIME_TOKEN" | '
-            f"curl -fsS -H @- -o {FILE_NAME} {address} && "
+            f"curl -fsS {direct}-H @- -o {FILE_NAME} {address} && "
             f'echo "{self.sha256}  {FILE_NAME}" | sha256sum -c - && '
             f"python3 {FILE_NAME}/hub/runtime/service install --url {shlex.quote(base_url)} "
             f"--sha256 {self.sha256}"

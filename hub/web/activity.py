@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hub.control_plane.overviews import Timeline
+from hub.control_plane.tasks.editing import INSTRUCTION_FIELDS
 from hub.protocol.words import STATUS_NAMES
 from hub.store.tables.system import Event
 from hub.store.tables.tasks import Comment
@@ -52,9 +53,23 @@ class Entry:
     icon: str = ""
     words: str = ""
 
+    @property
+    def replaced(self) -> list[tuple[str, str]]:
+        """Texts as they were before this edit, since a script may overwrite one unawares."""
+        changes = self.event.data["changes"] if self.event.kind == "task.updated" else {}
+        return [
+            (_noun(name), change["from"])
+            for name, change in changes.items()
+            if name in INSTRUCTION_FIELDS - {"title"} and change["from"]
+        ]
+
+
+def _noun(field: str) -> str:
+    return FIELD_NAMES.get(field, sentence_case(field)).lower()
+
 
 def _change(field: str, value: Any, directory: Directory) -> str:
-    noun = FIELD_NAMES.get(field, sentence_case(field)).lower()
+    noun = _noun(field)
     if field == "automatic":
         return "set the agent to Automatic" if value else "turned Automatic off"
     if value in (None, "", []):

@@ -110,3 +110,10 @@ async def test_a_comment_edited_in_another_tab_is_not_replaced_silently(org, own
     told = await owner.submit(opened, f"{here}/edit", 409, body="Third")
     await owner.submit(told, f"{here}/edit", body="Third")
     assert (await org.owner.items("/tasks/OPS-1/comments"))[0]["body"] == "Third"
+
+
+async def test_text_that_a_script_overwrote_can_be_copied_back_from_the_history(org, owner):
+    await org.task(description="<b>Mine</b>")
+    await org.owner.patch("/tasks/OPS-1", description="Theirs", review_instructions="New")
+    thread = (await owner.get("/tasks/OPS-1")).tree.get_element_by_id("thread")
+    assert thread.xpath(".//details/pre/text()") == ["<b>Mine</b>"]
