@@ -40,11 +40,20 @@ def long_pdf():
     return pdf(*(pdf_lines(lines, 60, 740) for lines in pages))
 
 
+async def is_converted(api, file):
+    """A preview waits some seconds for the conversion, and then answers 409."""
+    url = f"{api.url}/api/v1/files/{file['id']}/preview"
+    async with api.session.get(url, headers={"Authorization": f"Bearer {api.token}"}) as response:
+        assert response.status in (200, 409)
+        return response.ok
+
+
 async def keep_converting(org, document, converted):
     for number in itertools.count():
         # A different file each time, or the hub would answer from its cache.
         file = await upload(org.owner, f"{number}.pdf", document + b"\n%%%d" % number)
-        await org.owner.get(f"/files/{file['id']}/preview")
+        while not await is_converted(org.owner, file):
+            pass
         converted.append(number)
 
 

@@ -120,6 +120,14 @@ def visible_project(db: Db, actor: Actor, id_or_key: str) -> Project:
     return project
 
 
+def project_to_add_to(tx: Tx, actor: Actor, id_or_key: str) -> Project:
+    """Locks the project, whose row numbers its tasks."""
+    tx.find_locked(Project, id_or_key)
+    project = visible_project(tx, actor, id_or_key)
+    require_member(actor)
+    return tx.lock(Project, project.id)
+
+
 def is_project_admin(db: Db, actor: Actor, project_id: str) -> bool:
     return actor.is_admin or (
         actor.may_write

@@ -9,7 +9,7 @@ from hub.control_plane.accounts.passwords import Passwords
 from hub.control_plane.files import wiring as files
 from hub.control_plane.hub import Hub
 from hub.control_plane.routing import history, routes
-from hub.control_plane.runs import expiry, questions, waiting
+from hub.control_plane.runs import expiry, questions, signals, waiting
 from hub.control_plane.runs.workers import SEEN_EVERY
 from hub.control_plane.tasks import knock_ons
 from hub.store import retention
@@ -18,6 +18,7 @@ from hub.store.outbox import STREAM_LEASE, forget_empty_streams
 
 def install(hub: Hub) -> None:
     store, background = hub.store, hub.background
+    hub.bus.urgent = (signals.AGENT_TOPICS, signals.RUNTIME_TOPICS)
     hub.provide(Passwords(hub))
     files.install(hub)
     knock_ons.install(hub)

@@ -10,7 +10,7 @@ Message = dict[str, Any]
 Listener = Callable[[Message], None]
 
 MAX_UNREAD = 1000
-_CLOSING = "closing"
+CLOSING = "closing"
 
 
 class Bus:
@@ -19,6 +19,8 @@ class Bus:
         self._overhearers: list[Callable[[str, Message], None]] = []
         self.relay: Callable[[str, Message], None] | None = None
         self.is_relayed = False
+        self.urgent: tuple[str, ...] = ()
+        """How the topics begin that the relay sends at once. Others may wait to go together."""
         self.closed = False
 
     def publish(self, topic: str, message: Message) -> None:
@@ -53,7 +55,7 @@ class Bus:
     def close(self) -> None:
         """At shutdown: every wait, now or later, ends at once with nothing."""
         self.closed = True
-        self.deliver(_CLOSING, {})
+        self.deliver(CLOSING, {})
 
     def subscribe(self, *topics: str) -> "Subscription":
         return Subscription(self, topics)
@@ -69,13 +71,13 @@ class Subscription:
         self._arrived = asyncio.Event()
 
     def __enter__(self) -> Self:
-        self._bus.listen(_CLOSING, self._interrupt)
+        self._bus.listen(CLOSING, self._interrupt)
         for topic in self._topics:
             self._bus.listen(topic, self._receive)
         return self
 
     def __exit__(self, *exc_info: object) -> None:
-        self._bus.ignore(_CLOSING, self._interrupt)
+        self._bus.ignore(CLOSING, self._interrupt)
         for topic in self._topics:
             self._bus.ignore(topic, self._receive)
 

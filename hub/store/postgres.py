@@ -40,25 +40,61 @@ OUTAGES = (
 )
 _GONE = (*OUTAGES, OSError, asyncpg.InterfaceError)
 
+Counted = tuple[tuple[str, int], ...]
+"""Statements, each with its number of parameters."""
+
+
+class _Asked(BaseException):
+    """Stops a function at its first read, to learn that read's text and arguments."""
+
 
 class PostgresConnection:
     dialect: Dialect = PGDialect_asyncpg(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
 
     def __init__(self, driver: Any) -> None:
         self._driver = driver
+        self._only_asking = False
+        self._read_ahead: dict[tuple[Any, ...], list[Any]] = {}
 
     def fetch(self, text: str, arguments: Sequence[Any]) -> Sequence[Any]:
+        if self._only_asking:
+            raise _Asked(text, *arguments)
+        if self._read_ahead:
+            if (known := self._read_ahead.get((text, *arguments))) is not None:
+                return known
+            self._read_ahead = {}
         rows: Sequence[Any] = await_(self._driver.fetch(text, *arguments))
         return rows
 
     def execute(self, text: str, arguments: Sequence[Any] = ()) -> int:
+        self._read_ahead = {}
         status: str = await_(self._driver.execute(text, *arguments))
         count = status.rpartition(" ")[2]
         return int(count) if count.isdigit() else 0
 
     def execute_together(self, writes: list[Write]) -> None:
-        text = _as_one(tuple([(text, len(arguments)) for text, arguments in writes]))
+        text = _as_one_write(tuple([(text, len(arguments)) for text, arguments in writes]))
         self.execute(text, [value for _, arguments in writes for value in arguments])
+
+    def read_ahead(self, lookups: Sequence[Callable[[], object]]) -> None:
+        reads = list(dict.fromkeys(filter(None, map(self._first_read, lookups))))
+        if len(reads) < 2:
+            return
+        text = _as_one_read(tuple([(read[0], len(read) - 1) for read in reads]))
+        answers: dict[tuple[Any, ...], list[Any]] = {read: [] for read in reads}
+        for index, row in self.fetch(text, [value for read in reads for value in read[1:]]):
+            answers[reads[index]].append(row)
+        self._read_ahead = answers
+
+    def _first_read(self, lookup: Callable[[], object]) -> tuple[Any, ...]:
+        self._only_asking = True
+        try:
+            lookup()
+        except _Asked as asked:
+            return asked.args
+        finally:
+            self._only_asking = False
+        return ()
 
     def is_lost(self, error: Exception) -> bool:
         lost = (asyncpg.DeadlockDetectedError, *OUTAGES)
@@ -66,16 +102,30 @@ class PostgresConnection:
 
 
 @lru_cache(maxsize=1024)
-def _as_one(statements: tuple[tuple[str, int], ...]) -> str:
-    """Joins writes, given with their numbers of parameters. References are checked at the end."""
+def _as_one_write(statements: Counted) -> str:
+    """References are checked at its end."""
+    *earlier, last = _renumbered(statements)
+    named = ", ".join(f"w{index} AS ({part})" for index, part in enumerate(earlier))
+    return f"WITH {named} {last}" if named else last
+
+
+@lru_cache(maxsize=128)
+def _as_one_read(statements: Counted) -> str:
+    """Gives each statement's rows in their order, as records beside the statement's index."""
+    return " UNION ALL ".join(
+        f"SELECT {index}, found FROM ({part}) AS found"
+        for index, part in enumerate(_renumbered(statements))
+    )
+
+
+def _renumbered(statements: Counted) -> list[str]:
     parts, before = [], 0
     for text, count in statements:
         pieces = re.split(r"(?<=\$)(\d+)", text)
         pieces[1::2] = [str(int(number) + before) for number in pieces[1::2]]
         parts.append("".join(pieces))
         before += count
-    earlier = ", ".join(f"w{index} AS ({part})" for index, part in enumerate(parts[:-1]))
-    return f"WITH {earlier} {parts[-1]}" if earlier else parts[-1]
+    return parts
 
 
 class PostgresStore(Store):

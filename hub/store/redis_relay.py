@@ -8,7 +8,7 @@ from pydantic_core import from_json, to_json
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
-from hub.store.bus import Bus, Message
+from hub.store.bus import CLOSING, Bus, Message
 from hub.store.schema import new_id
 
 log = structlog.get_logger()
@@ -16,22 +16,30 @@ log = structlog.get_logger()
 CHANNEL = "hub"
 MAX_UNSENT = 10_000
 RECONNECT_SECONDS = 1
+GATHER_SECONDS = 0.05
 
 
 async def relay_through_redis(bus: Bus, url: str) -> None:
     """Runs until cancelled, or until Redis fails after the bus has closed."""
     origin = new_id()
     unsent: asyncio.Queue[tuple[str, Message]] = asyncio.Queue(MAX_UNSENT)
+    has_urgent = asyncio.Event()
 
     def relay(topic: str, message: Message) -> None:
         with suppress(asyncio.QueueFull):
             unsent.put_nowait((topic, message))
+        if bus.closed or topic.startswith(bus.urgent):
+            has_urgent.set()
 
     async def send(redis: Redis) -> None:
         while True:
             batch = [await unsent.get()]
+            has_urgent.clear()
             batch.extend(unsent.get_nowait() for _ in range(unsent.qsize()))
             await redis.publish(CHANNEL, to_json([origin, batch]))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(GATHER_SECONDS):
+                    await has_urgent.wait()
 
     async def receive(redis: Redis) -> None:
         async with redis.pubsub(ignore_subscribe_messages=True) as subscription:
@@ -44,6 +52,7 @@ async def relay_through_redis(bus: Bus, url: str) -> None:
                         bus.deliver(topic, message)
 
     bus.relay = relay
+    bus.listen(CLOSING, lambda _: has_urgent.set())
     is_first_try = True
     while not bus.closed:
         try:

@@ -57,6 +57,9 @@ class SqliteConnection:
         for text, arguments in writes:
             self.execute(text, arguments)
 
+    def read_ahead(self, lookups: Sequence[Callable[[], object]]) -> None:
+        """There is no round trip to save."""
+
     def is_lost(self, error: Exception) -> bool:
         return _is_disk_error(error) or not self.driver.in_transaction
 

@@ -29,6 +29,8 @@ class Connection(Protocol):
 
     def execute_together(self, writes: list[Write]) -> None: ...
 
+    def read_ahead(self, lookups: Sequence[Callable[[], object]]) -> None: ...
+
     def is_lost(self, error: Exception) -> bool:
         """Whether `error` means that the whole transaction must be given up."""
 
@@ -84,6 +86,14 @@ class Db:
         if row is None:
             raise LookupError(f"{model.__name__} {row_id} does not exist")
         return row
+
+    def read_ahead(self, *lookups: Callable[[], object]) -> None:
+        """A hint that these functions, which only read and take no lock, are about to be called.
+
+        PostgreSQL then gets the first statement of each in one round trip. The answers last until
+        any other statement is sent, so a wrong hint costs time and changes nothing else.
+        """
+        self._connection.read_ahead(lookups)
 
     def _fetch(self, compiled: Compiled, params: dict[str, Any]) -> Sequence[Any]:
         return self._connection.fetch(compiled.text, compiled.arguments(params))
@@ -184,10 +194,9 @@ class Tx(Db):
         """Locks a row that must exist, and returns it as it is once the lock is held."""
         return self.find_locked(model, row_id) or self.get(model, row_id)
 
-    def lock_first(self, statement: Statement[Model], /, **params: Any) -> Model | None:
-        """`find_locked`, for a statement that finds its row some other way and locks it."""
-        row = self.first(statement, **params)
-        return row and self._held.setdefault((_model_of(row), row.id), row)
+    def remember(self, locked: Model) -> Model:
+        """For a row that another statement found and locked. Returns the object to use for it."""
+        return cast(Model, self._held.setdefault((_model_of(locked), locked.id), locked))
 
     def lock_name(self, name: str) -> None:
         """Serializes commands over something that has no row to lock."""

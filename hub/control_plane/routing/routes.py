@@ -167,7 +167,7 @@ def route_waiting(
     Returns whether any was tried.
     """
     workforce, hopeless, tried = Workforce(tx, org_id), set(), False
-    for run, automatic, *about in _routed_runs(tx, org_id, up_to):
+    for run, automatic, *about in routed_runs(tx, org_id, up_to):
         # Once no route is left for one run, none is for a later run with the same needs.
         need = Need.of_row(*about)
         needs = (None if automatic else run.agent_id, str(need))
@@ -190,7 +190,7 @@ def route_waiting(
     return tried
 
 
-def _routed_runs(tx: Tx, org_id: str, up_to: Place) -> Iterator[tuple[Any, ...]]:
+def routed_runs(tx: Tx, org_id: str, up_to: Place) -> Iterator[tuple[Any, ...]]:
     """In batches that grow, since a claim seldom needs more than the first few."""
     bounds = {"after_rank": -1, "after_id": "", "last_rank": up_to[0], "last_id": up_to[1]}
     for count in (8**power for power in itertools.count(1)):
@@ -203,7 +203,7 @@ def _routed_runs(tx: Tx, org_id: str, up_to: Place) -> Iterator[tuple[Any, ...]]
 
 async def retry_waiting(store: Store) -> None:
     """A claim does this too. The timer is for runtimes that wait on a long poll or a socket."""
-    for org_id in await store.read(lambda db: db.all(_ORGS_WITH_ROUTED_RUNS)):
+    for org_id in await store.glance(lambda db: db.all(_ORGS_WITH_ROUTED_RUNS)):
         await store.write(partial(_retry, org_id))
 
 

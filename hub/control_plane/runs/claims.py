@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from sqlalchemy import bindparam, or_, select
@@ -14,16 +15,19 @@ from hub.control_plane.routing.routes import (
     NEEDS_A_RUNTIME,
     choose_runtime,
     route_waiting,
+    routed_runs,
 )
 from hub.control_plane.runs import breaker
 from hub.control_plane.runs.admission import ONLINE_FOR, Admitted, Gate, lock_admission
+from hub.control_plane.runs.briefs import thread_of
 from hub.control_plane.runs.budgets import Allowance, book_run
 from hub.control_plane.runs.leases import is_live
 from hub.control_plane.runs.queue import as_absorbed, join_requests
 from hub.control_plane.runs.startable import STARTABLE
-from hub.control_plane.runs.turns import must_give_way
+from hub.control_plane.runs.turns import must_give_way, rivals_of
 from hub.control_plane.tasks.status import set_status
 from hub.store.statements import sql
+from hub.store.tables.agents import Agent
 from hub.store.tables.runs import Lease, QueuedRun
 from hub.store.tables.tasks import Task
 from hub.store.transaction import Db, Tx
@@ -76,7 +80,7 @@ def claim_run(tx: Tx, worker: Worker, claim_key: str | None) -> Lease | None:
                 return lease
     ids = {"agent_id": worker.actor.id, "runtime_id": worker.runtime_id}
     gate = None
-    for _, _, task_id, unranked, *need in _in_order(tx, worker.org_id, ids):
+    for rank, run_id, task_id, unranked, *need in _in_order(tx, worker.org_id, ids):
         gate = gate or Gate(tx, worker.actor.id, worker.runtime_id)
         if gate.is_shut:
             return None
@@ -87,11 +91,14 @@ def claim_run(tx: Tx, worker: Worker, claim_key: str | None) -> Lease | None:
         if unranked:
             choose_runtime(tx, task)
         # Read again under the task's lock: it may have been stopped or reassigned meanwhile.
-        runs = [
-            run
-            for run in tx.all(_ON_TASK, task_id=task.id, **ids)
-            if not gate.refusal(Need.of_run(run, task))
-        ]
+        on_task = partial(tx.all, _ON_TASK, task_id=task.id, **ids)
+        tx.read_ahead(
+            on_task,
+            partial(rivals_of, tx, worker.org_id, worker.actor.id, rank, run_id),
+            partial(thread_of, tx, task),
+            partial(tx.get, Agent, worker.actor.id),
+        )
+        runs = [run for run in on_task() if not gate.refusal(Need.of_run(run, task))]
         first = min(runs, key=lambda run: run.id, default=None)
         if first and must_give_way(tx, first, admitted.free_in_organization):
             return None
@@ -105,6 +112,8 @@ def _in_order(tx: Tx, org_id: str, ids: dict[str, str]) -> Iterator[tuple[Any, .
     asking = {**ids, "online_since": tx.now - ONLINE_FOR}
     first = tx.first(_FIRST, **asking)
     place = (first[0], first[1]) if first else END_OF_QUEUE
+    if first:
+        tx.read_ahead(lambda: next(routed_runs(tx, org_id, place)), partial(Gate, tx, **ids))
     if route_waiting(tx, org_id, place, ids["runtime_id"]):
         first = tx.first(_FIRST, **asking)
         if first and (first[0], first[1]) > place:

@@ -42,13 +42,14 @@ _ENDED_BY_HOLDER: tuple[LeaseOutcome, ...] = (
     "released",
     "outage",
 )
-_ITS_TASK = select(Task).where(
+_WITH_ITS_TASK = select(Task, Lease).where(
     Task.id == Lease.task_id,
     Lease.id == bindparam("lease_id"),
     Lease.runtime_id == bindparam("runtime_id"),
 )
-_TASK = sql(_ITS_TASK)
-_LOCKED_TASK = sql(_ITS_TASK.with_for_update(key_share=True, of=Task))
+_OWN = sql(_WITH_ITS_TASK)
+# Rows are locked in the order named: the task first, as everywhere.
+_OWN_LOCKED = sql(_WITH_ITS_TASK.with_for_update(key_share=True, of=[Task, Lease]))
 _HISTORY: Listing[Lease] = Listing(
     select(Lease).where(Lease.task_id == bindparam("task_id")), Lease.id
 )
@@ -79,11 +80,12 @@ def lease_ended(lease: Lease, task: Task) -> Conflict:
 
 
 def _own_lease(db: Db, worker: Worker, lease_id: str) -> tuple[Lease, Task]:
-    ids = {"lease_id": lease_id, "runtime_id": worker.runtime_id}
-    task = db.lock_first(_LOCKED_TASK, **ids) if isinstance(db, Tx) else db.first(_TASK, **ids)
-    if task is None:
+    statement = _OWN_LOCKED if isinstance(db, Tx) else _OWN
+    found = db.first(statement, lease_id=lease_id, runtime_id=worker.runtime_id)
+    if found is None:
         raise missing("lease")
-    return (db.lock if isinstance(db, Tx) else db.get)(Lease, lease_id), task
+    task, lease = found
+    return (db.remember(lease), db.remember(task)) if isinstance(db, Tx) else (lease, task)
 
 
 def is_live(db: Db, lease: Lease) -> bool:

@@ -276,17 +276,7 @@ def _enqueue(
             if kind == "reply" and trigger == "mention" and run.trigger == "escalation":
                 # An escalation is dropped once someone settles it, and a mention must not be.
                 tx.update(run, trigger=trigger)
-            if passages and (new := [each for each in passages if each not in passages_of(run)]):
-                tx.update(run, passages=passages_of(run) + new)
-            if request and f"\n\n{request}\n\n" not in f"\n\n{run.request}\n\n":
-                # The run may use its starter's files only if nobody else has a say in it.
-                starter = started_by if started_by == run.started_by else None
-                tx.update(
-                    run,
-                    request=join_requests(run.request, request),
-                    started_by=starter,
-                    from_chat=run.from_chat or from_chat,
-                )
+            _add_to(tx, run, request, passages, started_by, from_chat)
             return run
     run = tx.insert(
         QueuedRun,
@@ -311,3 +301,23 @@ def _enqueue(
         announce_work(tx, agent_id)
     record(tx, actor, "run.queued", task, agent_id=agent_id, kind=kind, trigger=run.trigger)
     return run
+
+
+def _add_to(
+    tx: Tx,
+    run: QueuedRun,
+    request: str,
+    passages: Passages | None,
+    started_by: str | None,
+    from_chat: bool,
+) -> None:
+    if passages and (new := [each for each in passages if each not in passages_of(run)]):
+        tx.update(run, passages=passages_of(run) + new)
+    if request and f"\n\n{request}\n\n" not in f"\n\n{run.request}\n\n":
+        tx.update(
+            run,
+            request=join_requests(run.request, request),
+            # The run may use its starter's files only if nobody else has a say in it.
+            started_by=started_by if started_by == run.started_by else None,
+            from_chat=run.from_chat or from_chat,
+        )

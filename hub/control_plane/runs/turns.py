@@ -4,6 +4,7 @@ A slot is kept for a run only briefly, since a runtime can look ready and yet no
 """
 
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import bindparam, exists, func, select, tuple_, update
 
@@ -49,10 +50,8 @@ _BEGIN_TURN = sql(
 
 def must_give_way(tx: Tx, run: QueuedRun, free_slots: int) -> bool:
     """Whether other agents' runs, ahead of this one and ready to start, need every free slot."""
-    place = {"rank": run.rank, "run_id": run.id}
-    rivals = tx.all(
-        _RIVALS, org_id=run.org_id, agent_id=run.agent_id, online_since=tx.now - ONLINE_FOR, **place
-    )
+    place: dict[str, Any] = {"rank": run.rank, "run_id": run.id}
+    rivals = rivals_of(tx, run.org_id, run.agent_id, **place)
     if sum(capacity for _, capacity in rivals) < free_slots:
         return False
     ready = [each for agent_id, _ in rivals for each in _ready(tx, agent_id, place)]
@@ -64,7 +63,17 @@ def must_give_way(tx: Tx, run: QueuedRun, free_slots: int) -> bool:
     return True
 
 
-def _ready(tx: Tx, agent_id: str, place: dict[str, object]) -> list[QueuedRun]:
+def rivals_of(
+    tx: Tx, org_id: str, agent_id: str | None, rank: int, run_id: str
+) -> list[tuple[str, int]]:
+    """The other agents with a run ahead of this one, and how many slots each has online."""
+    since = tx.now - ONLINE_FOR
+    return tx.all(
+        _RIVALS, org_id=org_id, agent_id=agent_id, online_since=since, rank=rank, run_id=run_id
+    )
+
+
+def _ready(tx: Tx, agent_id: str, place: dict[str, Any]) -> list[QueuedRun]:
     """As many of the agent's runs as it could start now. None, if it let its turn go by."""
     gates: dict[str | None, Gate] = {None: Gate(tx, agent_id, None)}
     if gates[None].is_shut:

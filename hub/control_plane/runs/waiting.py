@@ -40,7 +40,7 @@ async def wake_when_unblocked(store: Store) -> None:
         while True:
             await changes.wait(SWEEP_SECONDS)
             if waiting := _listening(store.bus, AGENT_TOPICS):
-                for agent_id in await store.read(partial(_agents_with_work, waiting)):
+                for agent_id in await store.glance(partial(_agents_with_work, waiting)):
                     store.bus.deliver(AGENT_TOPICS + agent_id, {"type": "wake"})
 
 

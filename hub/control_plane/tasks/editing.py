@@ -18,7 +18,7 @@ from hub.errors import Conflict, Invalid
 from hub.protocol.tasks import AUTOMATIC, NewTask, TaskChange
 from hub.protocol.transfer import IMPORTED
 from hub.store.tables.agents import Agent, Runtime
-from hub.store.tables.people import Person, Project
+from hub.store.tables.people import Person
 from hub.store.tables.tasks import Task
 from hub.store.transaction import Tx
 
@@ -36,12 +36,10 @@ def create_task(
     *,
     requirements: dict[str, Any] | None = None,
 ) -> Task:
-    project = access.visible_project(tx, actor, new.project_id)
-    access.require_member(actor)
     has_relations = bool(new.parent_id or new.blocked_by)
     if has_relations:
         relations.lock_relations(tx, actor.org_id)
-    project = tx.lock(Project, project.id)
+    project = access.project_to_add_to(tx, actor, new.project_id)
     fields = new.model_dump()
     if new.agent_id and new.agent_id.lower() == AUTOMATIC:
         fields |= {"agent_id": None, "automatic": True}

@@ -96,7 +96,11 @@ def execution_states(
         leases = leases_of(db, tasks) if any(task.lease_id for task in tasks) else {}
     around = _Around(db, tasks)
     queued: dict[str, list[_Queued]] = {}
-    for row in db.all(_QUEUED, ids=[task.id for task in tasks if not task.lease_id]):
+    queued_rows = partial(db.all, _QUEUED, ids=[task.id for task in tasks if not task.lease_id])
+    match tasks:
+        case [only] if only.agent_id and not only.lease_id and only.status not in CLOSED:
+            db.read_ahead(queued_rows, partial(Gate, db, only.agent_id, only.runtime_id))
+    for row in queued_rows():
         queued.setdefault(row[0], []).append(_Queued(*row[1:]))
     gates: Gates = cache(partial(Gate, db)) if len(queued) > 1 else partial(Gate, db)
     workforce = Workforce(db, tasks[0].org_id if tasks else "")

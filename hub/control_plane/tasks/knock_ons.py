@@ -16,14 +16,9 @@ from hub.protocol.words import CLOSED
 from hub.store.statements import sql
 from hub.store.tables.people import Project
 from hub.store.tables.system import Event
-from hub.store.tables.tasks import Dependency, Task
+from hub.store.tables.tasks import Task
 from hub.store.transaction import Tx
 
-_DEPENDENTS = sql(
-    select(Dependency.task_id)
-    .where(Dependency.blocker_id == bindparam("task_id"))
-    .order_by(Dependency.task_id)
-)
 _STATUSES_UNDER = sql(
     select(Task.status)
     .where(Task.parent_id == bindparam("task_id"), Task.deleted_at.is_(None))
@@ -51,7 +46,7 @@ def _after_move(tx: Tx, event: Event) -> None:
     task = _task_of(tx, event)
     if closed:
         how = "deleted" if task.deleted_at else task.status
-        for dependent_id in tx.all(_DEPENDENTS, task_id=task.id):
+        for dependent_id in relations.dependent_ids(tx, task):
             _blocker_cleared(tx, tx.lock(Task, dependent_id), task, how)
     if task.parent_id and closed:
         _subtask_gone(tx, task.parent_id)

@@ -27,6 +27,11 @@ _OPEN_BLOCKERS = sql(
     .where(among(Dependency.task_id, "ids"), Task.status.not_in(CLOSED))
     .order_by(Task.id)
 )
+_DEPENDENTS = sql(
+    select(Dependency.task_id)
+    .where(Dependency.blocker_id == bindparam("task_id"))
+    .order_by(Dependency.task_id)
+)
 _CLEAR_BLOCKERS = sql(delete(Dependency).where(Dependency.task_id == bindparam("task_id")))
 _BLOCKERS = sql(select(Dependency.blocker_id).where(among(Dependency.task_id, "ids")))
 _SUBTASKS = sql(select(Task.id).where(among(Task.parent_id, "ids")).order_by(Task.id))
@@ -35,6 +40,10 @@ _PARENTS = sql(select(Task.parent_id).where(among(Task.id, "ids"), Task.parent_i
 
 def open_subtasks(db: Db, *tasks: Task) -> list[Task]:
     return db.all(_OPEN_SUBTASKS, ids=[task.id for task in tasks])
+
+
+def dependent_ids(db: Db, task: Task) -> list[str]:
+    return db.all(_DEPENDENTS, task_id=task.id)
 
 
 def generations_under(db: Db, task: Task) -> Iterator[list[str]]:

@@ -10,7 +10,7 @@ from hub.control_plane.paging import Listing
 from hub.control_plane.runs.endings import abandon_review
 from hub.control_plane.runs.evidence import evidence_of
 from hub.control_plane.tasks.comments import post_comment
-from hub.control_plane.tasks.relations import require_subtasks_closed
+from hub.control_plane.tasks.relations import dependent_ids, open_subtasks, require_subtasks_closed
 from hub.control_plane.tasks.status import set_status
 from hub.errors import Conflict, Forbidden, Invalid
 from hub.protocol.base import Page, PageQuery
@@ -65,6 +65,12 @@ def accept(tx: Tx, actor: Actor, task: Task, feedback: str | None = None) -> Non
 
 def complete(tx: Tx, actor: Actor, task: Task, feedback: str | None) -> None:
     """Accepts for a reviewer whose right is established: a person, or a review lease's holder."""
+    pending = pending_submission(tx, task)
+    tx.read_ahead(
+        lambda: open_subtasks(tx, task),
+        lambda: dependent_ids(tx, task),
+        lambda: pending and tx.get(Comment, pending.comment_id),
+    )
     require_subtasks_closed(tx, task)
     submission_id = close_submission(tx, actor, task, "accepted", feedback)
     if feedback:
@@ -119,7 +125,7 @@ def pending_submission(tx: Tx, task: Task) -> Submission | None:
 
 
 def _about(tx: Tx, submission_id: str | None) -> dict[str, object]:
-    comment = submission_id and tx.lock(Comment, tx.get(Submission, submission_id).comment_id)
+    comment = submission_id and tx.get(Comment, tx.get(Submission, submission_id).comment_id)
     caveats = read_completion(comment.body).caveats if comment else []
     return {"submission_id": submission_id, "caveats": len(caveats)}
 

@@ -26,11 +26,16 @@ from hub.store.transaction import Db, Tx
 
 
 def assess_submission(db: Db, sources: Sources, task: Task, submission: Submission) -> Assessment:
+    db.read_ahead(
+        lambda: evidence_of(db, submission),
+        lambda: db.get(Comment, submission.comment_id),
+        lambda: receipts_of(db, sources, task, submission),
+    )
     evidence = evidence_of(db, submission)
+    comment, unreviewed = db.get(Comment, submission.comment_id).body, None
     required = saved_requirements(task)
     receipts = receipts_of(db, sources, task, submission)
     ids = [each.document_id for each in receipts]
-    comment, unreviewed = db.get(Comment, submission.comment_id).body, None
     if submission.agent_id is None:
         # The summary is the hub's own and claims nothing, whatever the titles in it say.
         caveats, unreviewed = shortfalls(db, task, combined=bool(evidence and evidence.branch))

@@ -78,7 +78,7 @@ def follow_workflows(tx: Tx, org_id: str) -> None:
 
 async def sweep(store: Store) -> None:
     """Organizations take turns, a batch each. While automation is off, deadlines wait."""
-    org_ids = await store.read(_orgs_to_sweep)
+    org_ids = await store.glance(_orgs_to_sweep)
     while org_ids:
         org_ids = [each for each in org_ids if await store.write(partial(_batch, org_id=each))]
 
@@ -97,7 +97,7 @@ def _batch(tx: Tx, org_id: str) -> bool:
         more = tx.all(_NEXT, org_id=org_id, after=rules.looked_up_to)
         tx.update(rules, looked_up_to=more[-1] if more else None)
         ids += more
-    tasks = tx.all(_LOCKED, ids=ids)
+    tasks = [tx.remember(each) for each in tx.all(_LOCKED, ids=ids)]
     deadlines, clocks = list(_deadlines(tx, org_id)), Clocks(tx, tasks)
     for task in tasks:
         _look(tx, task, deadlines, clocks)
