@@ -120,6 +120,12 @@ def list_mentionables(db: Db, actor: Actor, task_id: str) -> Page[Mentionable]:
     )
 
 
+def silent_in(body: str, mentionables: list[Mentionable]) -> dict[str, str]:
+    """Why each agent that a text mentions won't respond, by its name."""
+    handles = mentioned_handles(body)
+    return {one.name: one.silent for one in mentionables if one.silent and one.handle in handles}
+
+
 def _by_handle(db: Db, task: Task) -> tuple[dict[str, Agent], dict[str, Person]]:
     """A person's handle is the first part of their address, unless an agent has it."""
     approved = {agent.id: agent for agent in db.all(_APPROVED_AGENTS, org_id=task.org_id)}

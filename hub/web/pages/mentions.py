@@ -3,19 +3,13 @@
 from aiohttp import web
 
 from hub.control_plane.access import require_member
-from hub.control_plane.tasks.mention_syntax import mentioned_handles
+from hub.control_plane.tasks.mentions import silent_in
 from hub.orchestration.mentionables import list_mentionables
-from hub.protocol.tasks import Mentionable, NewComment
+from hub.protocol.tasks import NewComment
 from hub.web.routing import Pages
 from hub.web.visit import Visit
 
 pages = Pages()
-
-
-def _warnings(mentionables: list[Mentionable], body: str) -> list[str]:
-    handles = mentioned_handles(body)
-    silent = [each for each in mentionables if each.silent and each.handle in handles]
-    return list(dict.fromkeys(f"{e.name} won't answer for now. {e.silent}" for e in silent))
 
 
 # A post, because a draft is too long and too private for an address. It changes nothing.
@@ -23,9 +17,10 @@ def _warnings(mentionables: list[Mentionable], body: str) -> list[str]:
 async def check_draft(visit: Visit) -> web.Response:
     mentionables = (await visit.read(list_mentionables, visit.params["task"])).items
     require_member(visit.actor)
+    silent = silent_in(visit.form(NewComment).body, mentionables)
     return web.json_response(
         {
             "mentionables": [each.model_dump() for each in mentionables],
-            "warnings": _warnings(mentionables, visit.form(NewComment).body),
+            "warnings": [f"{name} won't answer for now. {why}" for name, why in silent.items()],
         }
     )
