@@ -54,16 +54,23 @@ class Workforce:
             grouped[route.agent_id].append(route)
         return grouped
 
+    def expect(self, tasks: list[Task]) -> None:
+        """Reads at once the queues that asking about each of these tasks would read in turn."""
+        if len(tasks) > 1:
+            self._read_queues(
+                {each for task in tasks for each in _able(Need.to_work(task), self._open_to(task))}
+            )
+
     def ahead_of(self, place: Place, need: Need, routes: list[Route]) -> Ahead:
         """A queue can be long, so it is read only if its agent could otherwise take the run."""
-        able = (each for each in routes if not (each.refusal or unmet(need, each.abilities)))
-        if unread := {each.agent_id for each in able} - self._queues_read:
-            self._read_queues(unread)
+        self._read_queues(_able(need, routes))
         return Ahead({key: bisect_left(places, place) for key, places in self._queues.items()})
 
     def _read_queues(self, agent_ids: set[str]) -> None:
-        self._queues_read |= agent_ids
-        for run, runtime_id, *about in self._db.all(_STARTABLE_RUNS, ids=list(agent_ids)):
+        if not (unread := agent_ids - self._queues_read):
+            return
+        self._queues_read |= unread
+        for run, runtime_id, *about in self._db.all(_STARTABLE_RUNS, ids=list(unread)):
             need = Need.of_row(*about)
             # A run that its agent may never take is in nobody's way.
             if any(unmet(need, each.abilities) is None for each in self.by_agent[run.agent_id]):
@@ -119,6 +126,10 @@ class Workforce:
             return self.routes
         own = self.by_agent[task.agent_id]
         return [each for each in own if task.runtime_id in (None, each.runtime_id)]
+
+
+def _able(need: Need, routes: list[Route]) -> set[str]:
+    return {each.agent_id for each in routes if not (each.refusal or unmet(need, each.abilities))}
 
 
 def _passed_over(route: Route) -> Route:

@@ -4,7 +4,9 @@ A claim asks it under the organization's admission lock, so racing claims can't 
 asks the same function without the lock, to say why a run waits.
 """
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,8 +16,8 @@ from sqlalchemy import ColumnElement, ScalarSelect, and_, bindparam, case, exist
 from hub.control_plane.routing.gates import Abilities, Need, distance, unmet
 from hub.control_plane.routing.hosts import MAY_BE_RESTRICTED, Host
 from hub.control_plane.runs import budgets
+from hub.control_plane.runs.verdicts import Admitted, Load, verdict_on
 from hub.protocol.tasks import Execution
-from hub.protocol.words import AgentRole, Approval
 from hub.store.statements import among, sql
 from hub.store.tables.agents import Agent, Runtime
 from hub.store.tables.people import Organization
@@ -23,11 +25,6 @@ from hub.store.tables.runs import Lease
 from hub.store.transaction import Db, Tx
 
 ONLINE_FOR = timedelta(seconds=60)
-AUTOMATION_OFF = Execution(
-    state="paused",
-    code="automation_off",
-    reason="Automation is off for the organization. An admin can turn it on in Settings.",
-)
 
 
 def _live_leases(*conditions: ColumnElement[bool]) -> ScalarSelect[int]:
@@ -57,13 +54,25 @@ _AGENT_AND_ORG = select(
 _ONE_AGENT = _AGENT_AND_ORG.where(Agent.id == bindparam("agent_id"))
 _IS_ONLINE = Runtime.last_seen_at > bindparam("online_since")
 _ANY_RESTRICTED = exists().where(*_ITS_RUNTIMES, MAY_BE_RESTRICTED)
-_ON_ANY_RUNTIME = sql(
-    _ONE_AGENT.add_columns(
-        select(func.count()).where(*_ITS_RUNTIMES).scalar_subquery(),
-        select(func.sum(Runtime.capacity)).where(*_ITS_RUNTIMES, _IS_ONLINE).scalar_subquery(),
-        _live_leases(_ITS_LEASES),
-        _ANY_RESTRICTED,
-    )
+_OF_ALL_ITS_RUNTIMES = (
+    select(func.count()).where(*_ITS_RUNTIMES).scalar_subquery(),
+    select(func.sum(Runtime.capacity)).where(*_ITS_RUNTIMES, _IS_ONLINE).scalar_subquery(),
+    _live_leases(_ITS_LEASES),
+    _ANY_RESTRICTED,
+)
+_ON_ANY_RUNTIME = sql(_ONE_AGENT.add_columns(*_OF_ALL_ITS_RUNTIMES))
+_EACH_ON_ANY_RUNTIME = sql(
+    _AGENT_AND_ORG.add_columns(*_OF_ALL_ITS_RUNTIMES).where(among(Agent.id, "ids"))
+)
+_SLOTS = (
+    case((_IS_ONLINE, Runtime.capacity)),
+    _live_leases(_ITS_LEASES, Lease.runtime_id == Runtime.id),
+)
+_RUNTIMES_AND_SLOTS = sql(
+    select(Runtime, *_SLOTS)
+    .join(Agent, and_(*_ITS_RUNTIMES))
+    .where(among(Agent.id, "ids"))
+    .order_by(Runtime.id)
 )
 _THIS_RUNTIME = (*_ITS_RUNTIMES, Runtime.id == bindparam("runtime_id"))
 _ON_ONE_RUNTIME = sql(
@@ -77,8 +86,7 @@ _ON_ONE_RUNTIME = sql(
 _ON_EACH_RUNTIME = sql(
     _AGENT_AND_ORG.add_columns(
         Runtime.id.is_not(None),
-        case((_IS_ONLINE, Runtime.capacity)),
-        _live_leases(_ITS_LEASES, Lease.runtime_id == Runtime.id),
+        *_SLOTS,
         Runtime.id,
         Runtime.name,
         Runtime.tags,
@@ -98,52 +106,23 @@ _RUNTIMES = sql(
 _BY_IDS = sql(select(Runtime).where(among(Runtime.id, "ids")))
 
 
-@dataclass(slots=True)
-class _Load:
-    agent: str
-    profile: dict[str, Any] | None
-    role: AgentRole
-    approval: Approval
-    paused: bool
-    automation_enabled: bool
-    orchestration_enabled: bool
-    external_execution_enabled: bool
-    runs_per_hour: int
-    unattended_runs: int
-    org_cap: int
-    org_running: int
-    agent_cap: int | None
-    agent_running: int
-    runtimes: int
-    online_slots: int | None
-    slots_in_use: int
-    any_restricted: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Admitted:
-    """The agent may start a run. The task's circuit breaker is asked next, with these limits."""
-
-    allowance: budgets.Allowance
-    runs_per_hour: int
-    unattended_runs: int
-    free_in_organization: int
-    free_for_agent: int
-
-
 def lock_admission(tx: Tx, org_id: str) -> None:
     """Take it before any task's lock, and before changing anything that the gate reads."""
     tx.lock_name(f"admission:{org_id}")
 
 
-class Gate:
-    """The gate as it stands for an agent, on that runtime or on any. Read it once, ask it often."""
+_Standing = tuple[budgets.Budget, Load, budgets.Usage]
 
-    def __init__(
-        self, db: Db, agent_id: str, runtime_id: str | None, called: str = "The pinned runtime"
-    ) -> None:
-        self._db, self._agent_id, self._runtime_id = db, agent_id, runtime_id
-        budget, self._load = _parse(
+
+class _Reader:
+    """Reads for one gate, only what it asks."""
+
+    def __init__(self, db: Db) -> None:
+        self._db = db
+
+    def standing(self, agent_id: str, runtime_id: str | None) -> _Standing:
+        db = self._db
+        budget, load = _parse(
             db.one(
                 _ON_ONE_RUNTIME if runtime_id else _ON_ANY_RUNTIME,
                 agent_id=agent_id,
@@ -152,7 +131,66 @@ class Gate:
             )
         )
         usage = budgets.usage_this_month(db, budget) if budget.is_set else budgets.Usage()
-        self._verdict = _verdict(budget, self._load, usage, runtime_id and called)
+        return budget, load, usage
+
+    def runtimes(self, agent_id: str) -> list[Runtime]:
+        return self._db.all(_RUNTIMES, agent_id=agent_id)
+
+
+class Gates(_Reader):
+    """The gates of these agents, on any of their runtimes, in three queries however many."""
+
+    def __init__(self, db: Db, agent_ids: Iterable[str]) -> None:
+        super().__init__(db)
+        self._asked = {"ids": list(agent_ids), "online_since": db.now - ONLINE_FOR}
+        self._made: dict[tuple[str, str | None], Gate] = {}
+
+    def of(self, agent_id: str, runtime_id: str | None = None) -> "Gate":
+        if (agent_id, runtime_id) not in self._made:
+            self._made[agent_id, runtime_id] = Gate(self._db, agent_id, runtime_id, reader=self)
+        return self._made[agent_id, runtime_id]
+
+    def standing(self, agent_id: str, runtime_id: str | None) -> _Standing:
+        budget, load, usage = self._agents[agent_id]
+        if runtime_id:
+            found, online, in_use = self._runtimes[agent_id].get(runtime_id, (None, None, 0))
+            load = replace(
+                load, runtimes=int(bool(found)), online_slots=online, slots_in_use=in_use
+            )
+        return budget, load, usage
+
+    def runtimes(self, agent_id: str) -> list[Runtime]:
+        return [runtime for runtime, _, _ in self._runtimes[agent_id].values()]
+
+    @cached_property
+    def _agents(self) -> dict[str, _Standing]:
+        parsed = [_parse(row) for row in self._db.all(_EACH_ON_ANY_RUNTIME, **self._asked)]
+        usages = budgets.usages_this_month(self._db, [each for each, _ in parsed if each.is_set])
+        return {each.agent_id: (each, load, usages[each.agent_id]) for each, load in parsed}
+
+    @cached_property
+    def _runtimes(self) -> dict[str, dict[str, tuple[Runtime, int | None, int]]]:
+        found: dict[str, dict[str, Any]] = defaultdict(dict)
+        for row in self._db.all(_RUNTIMES_AND_SLOTS, **self._asked):
+            found[row[0].agent_id][row[0].id] = row
+        return found
+
+
+class Gate:
+    """The gate as it stands for an agent, on that runtime or on any. Read it once, ask it often."""
+
+    def __init__(
+        self,
+        db: Db,
+        agent_id: str,
+        runtime_id: str | None,
+        called: str = "The pinned runtime",
+        reader: _Reader | None = None,
+    ) -> None:
+        self._db, self._agent_id, self._runtime_id = db, agent_id, runtime_id
+        self._reader = reader or _Reader(db)
+        budget, self._load, usage = self._reader.standing(agent_id, runtime_id)
+        self._verdict = verdict_on(budget, self._load, usage, runtime_id and called)
         self._on_runtime: dict[str, Admitted | Execution] = {}
 
     @property
@@ -172,7 +210,7 @@ class Gate:
             return self._verdict
         # Only some of its runtimes may take it, so only their state counts.
         for each in set(suited) - self._on_runtime.keys():
-            gate = Gate(self._db, self._agent_id, each, "The runtime that suits it")
+            gate = Gate(self._db, self._agent_id, each, "The runtime that suits it", self._reader)
             self._on_runtime[each] = gate._verdict
         return min(
             [*(self._on_runtime[each] for each in suited), *filter(None, failures.values())],
@@ -197,7 +235,7 @@ class Gate:
             each.id: Abilities.of(
                 self._load.agent, self._load.profile, each.tags, Host(each, self._db.now)
             )
-            for each in self._db.all(_RUNTIMES, agent_id=self._agent_id)
+            for each in self._reader.runtimes(self._agent_id)
             if self._runtime_id in (None, each.id)
         }
 
@@ -226,7 +264,7 @@ def all_routes(db: Db, org_id: str) -> list[Route]:
     found = []
     for (budget, load), (*_, runtime_id, name, tags, _) in zip(parsed, rows, strict=True):
         which = f"{load.agent}'s runtime {name}"
-        verdict = _verdict(budget, load, usages[budget.agent_id], runtime_id and which)
+        verdict = verdict_on(budget, load, usages[budget.agent_id], runtime_id and which)
         capacity = load.online_slots or 0
         found.append(
             Route(
@@ -243,94 +281,6 @@ def all_routes(db: Db, org_id: str) -> list[Route]:
     return found
 
 
-def _parse(row: tuple[Any, ...]) -> tuple[budgets.Budget, _Load]:
+def _parse(row: tuple[Any, ...]) -> tuple[budgets.Budget, Load]:
     split = len(budgets.BUDGET_COLUMNS)
-    return budgets.Budget(*row[:split]), _Load(*row[split:])
-
-
-def _verdict(
-    budget: budgets.Budget, load: _Load, usage: budgets.Usage, runtime: str | None
-) -> Admitted | Execution:
-    """`runtime` is what to call the one runtime in question, if there is one."""
-    if switched_off := _refusal_by_switches(load):
-        return switched_off
-    if usage.reaches(budget, budget.pause_percent):
-        return _paused(
-            "budget_spent",
-            f"{load.agent} has spent its monthly budget. "
-            "This starts next month, or when an admin raises the budget.",
-        )
-    if full := _refusal_by_caps(load) or _refusal_by_runtimes(load, runtime):
-        return full
-    if allowance := budgets.allowance_from(budget, usage):
-        free = (load.online_slots or 0) - load.slots_in_use
-        return Admitted(
-            allowance,
-            load.runs_per_hour,
-            load.unattended_runs,
-            load.org_cap - load.org_running,
-            min(free, load.agent_cap - load.agent_running) if load.agent_cap else free,
-        )
-    return _queued(
-        "budget_reserved",
-        f"Live runs have reserved the rest of {load.agent}'s budget. This starts when one ends.",
-    )
-
-
-def _refusal_by_switches(load: _Load) -> Execution | None:
-    turn_on = "An admin can turn it on in Settings."
-    if not load.automation_enabled:
-        return AUTOMATION_OFF
-    if not load.external_execution_enabled:
-        return _paused("external_execution_off", f"External execution is off. {turn_on}")
-    if load.role == "orchestrator" and not load.orchestration_enabled:
-        return _paused("orchestration_off", f"Orchestration is off. {turn_on}")
-    if load.approval != "approved":
-        return _paused(
-            "agent_not_approved",
-            f"{load.agent} is not approved. Assign another agent, or ask an admin to approve it.",
-        )
-    if load.paused:
-        return _paused("agent_paused", f"{load.agent} is paused. An admin can resume it.")
-    return None
-
-
-def _refusal_by_caps(load: _Load) -> Execution | None:
-    if load.org_running >= load.org_cap:
-        return _queued(
-            "organization_at_cap",
-            f"The organization is at its limit of {load.org_cap} runs at once. "
-            "This starts when one ends, or when an admin raises the limit.",
-        )
-    if load.agent_cap is not None and load.agent_running >= load.agent_cap:
-        return _queued(
-            "agent_at_cap",
-            f"{load.agent} is at its limit of {load.agent_cap} at once. "
-            "This starts when one of its runs ends.",
-        )
-    return None
-
-
-def _refusal_by_runtimes(load: _Load, runtime: str | None) -> Execution | None:
-    if not load.runtimes:
-        if runtime:
-            return _queued(
-                "pinned_runtime_revoked", "The pinned runtime was revoked. Pin another, or none."
-            )
-        return _queued(
-            "no_runtime", f"{load.agent} has no approved runtime. Add one on the agent's page."
-        )
-    which = runtime or f"Every runtime of {load.agent}"
-    if load.online_slots is None:
-        return _queued("runtime_offline", f"{which} is offline. Start it with `hub runtime run`.")
-    if load.slots_in_use >= load.online_slots:
-        return _queued("runtime_full", f"{which} is busy. This starts when one of its runs ends.")
-    return None
-
-
-def _queued(code: str, reason: str) -> Execution:
-    return Execution(state="queued", code=code, reason=reason)
-
-
-def _paused(code: str, reason: str) -> Execution:
-    return Execution(state="paused", code=code, reason=reason)
+    return budgets.Budget(*row[:split]), Load(*row[split:])

@@ -18,13 +18,14 @@ from hub.control_plane.routing.routes import (
     routed_runs,
 )
 from hub.control_plane.runs import breaker
-from hub.control_plane.runs.admission import ONLINE_FOR, Admitted, Gate, lock_admission
+from hub.control_plane.runs.admission import ONLINE_FOR, Gate, lock_admission
 from hub.control_plane.runs.briefs import thread_of
 from hub.control_plane.runs.budgets import Allowance, book_run
 from hub.control_plane.runs.leases import is_live
 from hub.control_plane.runs.queue import as_absorbed, join_requests
 from hub.control_plane.runs.startable import STARTABLE
 from hub.control_plane.runs.turns import must_give_way, rivals_of
+from hub.control_plane.runs.verdicts import Admitted
 from hub.control_plane.tasks.status import set_status
 from hub.store.statements import sql
 from hub.store.tables.agents import Agent

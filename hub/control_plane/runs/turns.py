@@ -9,9 +9,10 @@ from typing import Any
 from sqlalchemy import bindparam, exists, func, select, tuple_, update
 
 from hub.control_plane.routing.gates import Need
-from hub.control_plane.runs.admission import ONLINE_FOR, Admitted, Gate
+from hub.control_plane.runs.admission import ONLINE_FOR, Gate
 from hub.control_plane.runs.queue import pinned_runtime
 from hub.control_plane.runs.startable import STARTABLE
+from hub.control_plane.runs.verdicts import Admitted
 from hub.store.statements import sql
 from hub.store.tables.agents import Agent, Runtime
 from hub.store.tables.runs import QueuedRun

@@ -4,18 +4,19 @@ Nothing is stored: much of the answer, such as who is online, changes without th
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
 
 from hub.control_plane.routing.gates import Need
 from hub.control_plane.routing.workforce import Workforce
-from hub.control_plane.runs.admission import AUTOMATION_OFF, Gate
+from hub.control_plane.runs.admission import Gates
 from hub.control_plane.runs.breaker import BREAKER_REASONS
 from hub.control_plane.runs.queue import pinned_runtime, rank_of
 from hub.control_plane.runs.startable import HAS_OPEN_BLOCKER, HAS_OPEN_SUBTASK, PARENT_NOT_STARTED
+from hub.control_plane.runs.verdicts import AUTOMATION_OFF
 from hub.control_plane.tasks.relations import name_keys, open_blockers_by_task, open_subtasks
 from hub.protocol.tasks import Execution
 from hub.protocol.words import CLOSED, Halt
@@ -52,8 +53,6 @@ _WAITS = sql(
 )
 
 _IN_QUEUE = Execution(state="queued", code="in_queue", reason="Waiting for a runtime to claim it.")
-
-Gates = Callable[[str, str | None], Gate]
 
 
 class _Around:
@@ -102,8 +101,10 @@ def execution_states(
             db.read_ahead(queued_rows, partial(Gate, db, only.agent_id, only.runtime_id))
     for row in queued_rows():
         queued.setdefault(row[0], []).append(_Queued(*row[1:]))
-    gates: Gates = cache(partial(Gate, db)) if len(queued) > 1 else partial(Gate, db)
+    agent_ids = {id: {each.run.agent_id for each in runs} for id, runs in queued.items()}
+    gates = Gates(db, {each for ids in agent_ids.values() for each in ids if each})
     workforce = Workforce(db, tasks[0].org_id if tasks else "")
+    workforce.expect([task for task in tasks if None in agent_ids.get(task.id, ())])
 
     def state_of(task: Task) -> Execution:
         if task.lease_id and not task.waiting_on:
@@ -169,7 +170,7 @@ def _waiting(
         if need.smoke or run.trigger == "roll_up"
         else pinned_runtime(task, run.agent_id)
     )
-    held_up = gates(run.agent_id, runtime_id).refusal(need)
+    held_up = gates.of(run.agent_id, runtime_id).refusal(need)
     if run.kind == "review":
         reason = "Waiting for the orchestrator's review. A person may decide at any time."
         reason += f" {held_up.reason}" if held_up else ""
