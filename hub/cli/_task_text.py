@@ -73,6 +73,8 @@ def submission_page(task: Json, submission: Json | None, with_diff: bool) -> str
         )
         parts.append(_assessed(submission["assessment"]))
         parts += _observed(submission["evidence"], with_diff)
+    else:
+        parts.append("No agent has submitted work on it.")
     if task["status"] == "in_review":
         parts.append(one_line(f"To decide: {decide} --accept, or --return FEEDBACK"))
     return "\n\n".join(parts)
