@@ -34,6 +34,14 @@ async def browser():
         yield browser
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item):
+    """Fixtures end in any order, and an open page would report the end of a server as an error."""
+    if browser := (item.funcargs or {}).get("browser"):
+        browser.is_listening = False
+    return (yield)
+
+
 @pytest.fixture
 def browse(hub, browser):
     """`await browse(person, path)` is a Playwright page in a browser of that person's own."""

@@ -83,7 +83,7 @@ async def paths(org, owner):
 
 async def test_no_page_has_a_serious_problem_or_overflows_a_phone(org, browse, paths):
     page = await browse(org.owner, "/nowhere", reduced_motion="reduce")
-    problems, sidebars = {}, set()
+    problems, sidebars, widths = {}, set(), [375, 1280]
 
     async def look_at(url):
         sidebar, images = await page.evaluate(SHOW, url)
@@ -91,10 +91,14 @@ async def test_no_page_has_a_serious_problem_or_overflows_a_phone(org, browse, p
         # The sidebar is most of a page's text, so each different one is checked once.
         checked = ["#sidebar"] * (sidebar in sidebars)
         sidebars.add(sidebar)
-        for width in (375, 1280):
-            await page.set_viewport_size({"width": width, "height": 800})
+        widths.reverse()  # Resizing is dear, so each page begins at the width of the last.
+        for width in widths:
+            if width != page.viewport_size["width"]:
+                await page.set_viewport_size({"width": width, "height": 800})
             found += [f"{box} is wider than {width}" for box in await page.evaluate(TOO_WIDE)]
-        if found := found + await accessibility_problems(page, checked):
+            if width == max(widths):
+                found += await accessibility_problems(page, checked)
+        if found:
             problems[url] = found
 
     for path in paths:

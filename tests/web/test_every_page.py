@@ -2,10 +2,13 @@
 
 import re
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import bindparam, func, select
 
+from hub.control_plane.accounts.organizations import found_organization
+from hub.protocol.accounts import NewOrganization
 from hub.store.statements import sql
 from hub.store.tables.system import Event
 from hub.web.wiring import find_pages
@@ -17,11 +20,14 @@ GUARDED = [route for route in ROUTES if route.audience != "anyone"]
 SECRET = "Zanzibar"
 # What a viewer may do to their own account.
 PERSONAL = ("/account/", "/inbox/", "/sign-out")
+# As the pages' script sends a form. A refusal is then a sentence, with no page to render around it.
+SCRIPTED = {"Hub-Form": "1"}
 _EVENTS = sql(
     select(func.count())
     .select_from(Event)
     .where(Event.org_id == bindparam("org_id"), Event.kind != "export.made")
 )
+DEAD_END = "//*[@class='empty'][not(.//a | .//button | .//input[@type='file'])]"
 _PARAMETER = re.compile(r"\{(\w+)(?::[^}]*)?\}")
 
 
@@ -92,6 +98,21 @@ async def test_every_page_renders_under_the_content_policy(owner, world):
                 assert not page.tree.xpath("//@style | //style | //script[not(@src)]"), route.path
                 assert not page.tree.xpath("//form[@method='post'][not(input[@name='_csrf'])]")
                 assert len(page.tree.xpath("//h1")) == 1, route.path
+                assert not page.tree.xpath(DEAD_END), route.path
+
+
+@sqlite_only
+async def test_in_a_new_organization_each_empty_list_offers_a_first_step(hub, visitor):
+    new = NewOrganization(name="New", email="new@example.com")
+    founder = await hub.store.write(lambda tx: found_organization(tx, new))
+    owner, empty = await visitor(SimpleNamespace(actor=founder)), 0
+    for route in GUARDED:
+        if route.method == "GET" and "{" not in route.path:
+            page = await owner.get(route.path, expect=None)
+            if page.headers["Content-Type"].startswith("text/html"):
+                assert not page.tree.xpath(DEAD_END), route.path
+                empty += len(page.tree.find_class("empty"))
+    assert empty > 15
 
 
 @sqlite_only
@@ -111,9 +132,9 @@ async def test_no_form_works_without_its_token_or_from_another_site(org, owner, 
         if route.method == "POST":
             for csrf, headers in [
                 ({}, {}),
-                ({"_csrf": "wröng"}, {}),
-                ({"_csrf": token}, {"Sec-Fetch-Site": "same-site"}),
-                ({"_csrf": token}, {"Origin": "https://elsewhere.example"}),
+                ({"_csrf": "wröng"}, SCRIPTED),
+                ({"_csrf": token}, SCRIPTED | {"Sec-Fetch-Site": "same-site"}),
+                ({"_csrf": token}, SCRIPTED | {"Origin": "https://elsewhere.example"}),
             ]:
                 path = address(route, ids)
                 await owner.request("POST", path, 403, data=body | csrf, headers=headers)
@@ -183,5 +204,7 @@ async def test_junk_in_any_field_or_address_is_never_a_server_error(owner, world
             page = await owner.get(path, None, params=dict.fromkeys(fields, junk[:200]))
         else:
             data = dict.fromkeys(fields, junk) | {"_csrf": token}
-            page = await owner.request("POST", path, None, data=data, allow_redirects=False)
+            # The page around a refusal is the same for any cause, so once a route will do.
+            options = {"headers": {} if "<" in junk else SCRIPTED, "allow_redirects": False}
+            page = await owner.request("POST", path, None, data=data, **options)
         assert page.status < 500, (route.path, junk[:20])

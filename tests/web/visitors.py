@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import asynccontextmanager
+from functools import cached_property
 
 import pytest
 from lxml import html
@@ -24,7 +25,10 @@ class Page:
     def __init__(self, response, source):
         self.status, self.url, self.headers = response.status, response.url, response.headers
         self.source = source
-        self.tree = html.document_fromstring(source or "<p>")
+
+    @cached_property
+    def tree(self):
+        return html.document_fromstring(self.source or "<p>")
 
     @property
     def text(self):
@@ -75,7 +79,13 @@ class Visitor:
         return await self.request("POST", action, expect, data=fields)
 
     async def csrf(self):
-        return (await self.get("/sign-in")).tree.xpath("//input[@name='_csrf']/@value")[0]
+        """The token that each form carries, which is also in a cookie."""
+        for _ in range(2):
+            for cookie in self.session.cookie_jar:
+                if "hub_csrf_" in cookie.key:
+                    return cookie.value
+            await self.get("/sign-in")
+        raise AssertionError("The sign-in page set no CSRF cookie.")
 
     async def post(self, path, /, expect=200, **fields):
         """Posts with a valid CSRF token, whether or not a page offers such a form."""
@@ -88,6 +98,7 @@ class Browser:
     def __init__(self, chromium):
         self._chromium = chromium
         self.problems = []
+        self.is_listening = True
 
     async def open(self, url, **options):
         """A Playwright page at `url`, usually a sign-in link."""
@@ -95,7 +106,7 @@ class Browser:
         context = await self._chromium.new_context(**options)
         context.set_default_timeout(PATIENCE_MS)
         context.on("console", self._hear)
-        context.on("weberror", lambda failure: self.problems.append(str(failure.error)))
+        context.on("weberror", lambda failure: self._note(str(failure.error)))
         page = await context.new_page()
         await page.goto(url)
         return page
@@ -104,7 +115,11 @@ class Browser:
         # Chromium logs every refusal as an error. Of those, only a missing file is a fault.
         refusal = "responded with a status of 4" in message.text
         if message.type == "error" and (not refusal or "/static/" in message.location["url"]):
-            self.problems.append(message.text)
+            self._note(message.text)
+
+    def _note(self, problem):
+        if self.is_listening:
+            self.problems.append(problem)
 
 
 @asynccontextmanager
