@@ -4,15 +4,15 @@ Nothing is stored: much of the answer, such as who is online, changes without th
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
 
 from hub.control_plane.routing.gates import Need
 from hub.control_plane.routing.workforce import Workforce
-from hub.control_plane.runs.admission import Gates
+from hub.control_plane.runs.admission import Gate, Gates
 from hub.control_plane.runs.breaker import BREAKER_REASONS
 from hub.control_plane.runs.queue import pinned_runtime, rank_of
 from hub.control_plane.runs.startable import HAS_OPEN_BLOCKER, HAS_OPEN_SUBTASK, PARENT_NOT_STARTED
@@ -53,6 +53,8 @@ _WAITS = sql(
 )
 
 _IN_QUEUE = Execution(state="queued", code="in_queue", reason="Waiting for a runtime to claim it.")
+
+_GateOf = Callable[[str, str | None], Gate]
 
 
 class _Around:
@@ -102,7 +104,8 @@ def execution_states(
     for row in queued_rows():
         queued.setdefault(row[0], []).append(_Queued(*row[1:]))
     agent_ids = {id: {each.run.agent_id for each in runs} for id, runs in queued.items()}
-    gates = Gates(db, {each for ids in agent_ids.values() for each in ids if each})
+    together = Gates(db, {each for ids in agent_ids.values() for each in ids if each})
+    gates: _GateOf = together.of if len(queued) > 1 else partial(Gate, db)
     workforce = Workforce(db, tasks[0].org_id if tasks else "")
     workforce.expect([task for task in tasks if None in agent_ids.get(task.id, ())])
 
@@ -157,7 +160,7 @@ def _running(task: Task, lease: Lease) -> Execution:
 
 
 def _waiting(
-    around: _Around, task: Task, runs: list[_Queued], gates: Gates, workforce: Workforce
+    around: _Around, task: Task, runs: list[_Queued], gates: _GateOf, workforce: Workforce
 ) -> Execution:
     run, *waits = max(runs, key=lambda each: each.run.kind == "work")
     if run.kind == "work" and (on_others := _on_other_tasks(around, task, *waits)):
@@ -170,7 +173,7 @@ def _waiting(
         if need.smoke or run.trigger == "roll_up"
         else pinned_runtime(task, run.agent_id)
     )
-    held_up = gates.of(run.agent_id, runtime_id).refusal(need)
+    held_up = gates(run.agent_id, runtime_id).refusal(need)
     if run.kind == "review":
         reason = "Waiting for the orchestrator's review. A person may decide at any time."
         reason += f" {held_up.reason}" if held_up else ""
