@@ -12,8 +12,8 @@ from tests.standins.models import KEY, Cut, Provider
 
 MODELS = {
     "anthropic": "claude-sonnet-5-5",
-    "openai": "gpt-4o",
-    "azure_openai": "gpt-4o",
+    "openai": "gpt-5.6",
+    "azure_openai": "our-deployment",
     "openai_compatible": "house-model",
 }
 SCHEMA = {"type": "object", "properties": {"score": {"type": "number"}}, "required": ["score"]}
@@ -21,7 +21,7 @@ SCHEMA = {"type": "object", "properties": {"score": {"type": "number"}}, "requir
 
 @pytest.fixture
 def provider():
-    with Provider(*MODELS.values()) as provider:
+    with Provider(*MODELS.values(), "gpt-4o") as provider:
         yield provider
 
 
@@ -169,8 +169,18 @@ async def test_a_request_holds_its_limit_and_nothing_of_the_environment(
     provider.usual = lambda request: asked.append(request) or "Yes"
     await approve(org, provider, kind)
     assert not any("from-the-shell" in str(each.headers) for each in provider.requests)
-    is_openai = kind in ("openai", "azure_openai")
-    assert asked[0]["max_completion_tokens" if is_openai else "max_tokens"] == 1000
+    if kind in ("openai", "azure_openai"):
+        assert (asked[0]["max_output_tokens"], asked[0]["store"]) == (1000, False)
+    else:
+        assert asked[0]["max_tokens"] == 1000
+
+
+@sqlite_only
+async def test_a_compatible_server_is_offered_tools_whatever_its_model_is_called(org, provider):
+    connection = await org.owner.post("/connections", **provider.connection())
+    await org.owner.post(f"/connections/{connection['id']}/models", name="gpt-5.6")
+    provider.replies.append({"score": 0.9})
+    assert await score(org) == {"score": 0.9}
 
 
 @sqlite_only
@@ -178,4 +188,25 @@ async def test_a_forbidden_request_is_not_blamed_on_the_key(org, provider):
     await approve(org, provider, "openai")
     provider.inject(Status(403, body={"error": {"message": "Country not supported"}}))
     with pytest.raises(Invalid, match="Country not supported"):
+        await score(org)
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("kind", "status", "error"),
+    [
+        ("openai", 429, {"type": "insufficient_quota", "code": "insufficient_quota"}),
+        (
+            "anthropic",
+            400,
+            {"type": "invalid_request_error", "message": "Your credit balance is too low."},
+        ),
+    ],
+)
+async def test_an_empty_account_is_neither_a_rate_limit_nor_the_prompts_fault(
+    org, provider, kind, status, error
+):
+    await approve(org, provider, kind)
+    provider.inject(Status(status, body={"type": "error", "error": error}))
+    with pytest.raises(Invalid, match="quota is used up"):
         await score(org)

@@ -1,4 +1,4 @@
-"""A model provider that speaks Anthropic's Messages API and OpenAI's Chat Completions."""
+"""A model provider that speaks Anthropic's Messages, OpenAI's Responses and Chat Completions."""
 
 import json
 from dataclasses import dataclass
@@ -31,11 +31,17 @@ def use(tool, /, **arguments):
     return Use(tool, arguments)
 
 
+def conversation(asked):
+    return asked.get("messages") or asked["input"]
+
+
 def results_in(asked):
-    """What the tools have answered so far, in either provider's request."""
+    """What the tools have answered so far, in a request to any of the three."""
     results = []
-    for message in asked["messages"]:
-        if message["role"] == "tool":
+    for message in conversation(asked):
+        if message.get("type") == "function_call_output":
+            results.append(message["output"])
+        elif message.get("role") == "tool":
             results.append(message["content"])
         elif isinstance(message.get("content"), list):
             for block in (each for each in message["content"] if each["type"] == "tool_result"):
@@ -60,6 +66,7 @@ class Provider(StandIn):
         return [
             web.get("/{root:v1|openai/v1}/models", self._list),
             web.post("/{root:v1|openai/v1}/chat/completions", self._complete),
+            web.post("/{root:v1|openai/v1}/responses", self._respond),
             web.post("/v1/messages", self._message),
         ]
 
@@ -108,6 +115,39 @@ class Provider(StandIn):
                 "choices": [{"index": 0, "message": message, "finish_reason": reason}],
                 "usage": usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS},
             }
+        )
+
+    async def _respond(self, request):
+        asked, number = await request.json(), len(self.requests)
+        for item in asked["input"]:
+            # What was not stored can't be named by its id alone.
+            if item.get("type") == "reasoning" and not item.get("encrypted_content"):
+                return self.error(404, f"Item with id '{item['id']}' not found.")
+        reply, ending = self._next_reply(asked), {"status": "completed"}
+        if isinstance(reply, Cut):
+            reason = "content_filter" if reply.filtered else "max_output_tokens"
+            ending = {"status": "incomplete", "incomplete_details": {"reason": reason}}
+            reply = reply.text
+        if isinstance(reply, Use):
+            item = {"type": "function_call", "id": f"fc_{number}", "call_id": f"call_{number}"}
+            item |= {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
+        else:
+            item = {"type": "message", "id": f"msg_{number}", "role": "assistant"}
+            item["content"] = [{"type": "output_text", "text": reply, "annotations": []}]
+        thought = {"type": "reasoning", "id": f"rs_{number}", "summary": []}
+        if "reasoning.encrypted_content" in asked.get("include", ()):
+            thought["encrypted_content"] = "sealed"
+        usage = {
+            "input_tokens": INPUT_TOKENS,
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens": OUTPUT_TOKENS,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+        }
+        response = {"id": f"resp_{number}", "object": "response", "created_at": 1_800_000_000}
+        output = [thought, item | {"status": ending["status"]}]
+        return web.json_response(
+            response | ending | {"model": asked["model"], "output": output, "usage": usage}
         )
 
     async def _message(self, request):

@@ -11,7 +11,11 @@ from pydantic_ai import Agent, ModelRetry, RunContext, StructuredDict, Tool, exc
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import (
+    OpenAIChatModel,
+    OpenAIResponsesModel,
+    OpenAIResponsesModelSettings,
+)
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -229,11 +233,18 @@ async def _client(guard: AddressGuard, endpoint: Endpoint, seconds: int) -> Asyn
 def _model(client: Client, endpoint: Endpoint, name: str) -> Model:
     if isinstance(client, anthropic.AsyncAnthropic):
         return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=client))
-    # Ollama, DeepSeek and others know only the older `max_tokens`, and ignore its successor.
+    provider = OpenAIProvider(openai_client=client)
+    if endpoint.kind != "openai_compatible":
+        # Since GPT-5.6, only this API takes tools. Unless told not to, it keeps each conversation.
+        settings = OpenAIResponsesModelSettings(openai_store=False)
+        return OpenAIResponsesModel(name, provider=provider, settings=settings)
     profile = OpenAIModelProfile(
-        openai_chat_supports_max_completion_tokens=endpoint.kind != "openai_compatible"
+        # Ollama, DeepSeek and others know only the older `max_tokens`, and ignore its successor.
+        openai_chat_supports_max_completion_tokens=False,
+        # OpenAI's rule, which another server with a model of the same name need not have.
+        openai_chat_function_tools_require_reasoning_off=False,
     )
-    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
+    return OpenAIChatModel(name, provider=provider, profile=profile)
 
 
 def _refusal_by_guard(error: BaseException | None) -> HubError | None:

@@ -1,6 +1,6 @@
 import json
 
-from tests.standins.models import results_in
+from tests.standins.models import conversation, results_in
 from tests.waiting import until
 
 MODELS = {"anthropic": "claude-sonnet-5-5", "openai": "gpt-4o"}
@@ -54,4 +54,4 @@ def offered(asked):
 def turns(provider):
     """The requests that asked a model something, apart from trials and probes."""
     asked = [each.json() for each in provider.requests if each.method == "POST"]
-    return [each for each in asked if "Are you there?" not in str(each["messages"])]
+    return [each for each in asked if "Are you there?" not in str(conversation(each))]
