@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import obstore
 import structlog
@@ -12,6 +13,9 @@ from obstore.store import S3Store
 
 from hub.errors import Unavailable
 from hub.settings import Settings
+
+if TYPE_CHECKING:
+    from obstore.store import S3Credential
 
 log = structlog.get_logger()
 
@@ -23,13 +27,22 @@ class Bucket:
     def __init__(self, settings: Settings) -> None:
         assert settings.s3_url and settings.s3_access_key and settings.s3_secret_key
         name, _, prefix = settings.s3_url.removeprefix("s3://").partition("/")
+        keys: S3Credential = {
+            "access_key_id": settings.s3_access_key,
+            "secret_access_key": settings.s3_secret_key.get_secret_value(),
+            "token": None,
+            "expires_at": None,
+        }
+        endpoint = settings.s3_endpoint or f"https://s3.{settings.s3_region}.amazonaws.com"
         self._store = S3Store(
             name,
             prefix=prefix or None,
-            config={"endpoint": settings.s3_endpoint} if settings.s3_endpoint else {},
             region=settings.s3_region,
-            access_key_id=settings.s3_access_key,
-            secret_access_key=settings.s3_secret_key.get_secret_value(),
+            # Any of these that is left unsaid is read from the server's own AWS_* variables.
+            aws_endpoint_url_s3=endpoint,
+            virtual_hosted_style_request=False,
+            skip_signature=False,
+            credential_provider=lambda: keys,
             # Not every S3-compatible server has the call that deletes several objects.
             disable_bulk_delete=True,
             # A download lasts as long as its reader takes, so it is silence that times out.
