@@ -132,6 +132,7 @@ class GitHub(StandIn):
     tree_limit = 100_000
     token = TOKEN
     quota = 5000
+    retired_versions = ()
     quota_resets_in = 3600
 
     def __init__(self):
@@ -177,6 +178,11 @@ class GitHub(StandIn):
             return self.error(403)
         if request.headers.get("Authorization") != f"Bearer {self.token}":
             return self.error(401)
+        version = request.headers.get("X-GitHub-Api-Version", "2022-11-28")
+        if version in self.retired_versions:
+            return self.error(410)
+        if version not in ("2022-11-28", "2026-03-10"):
+            return self.error(400)
         if self.quota == 0:
             response = web.json_response({"message": "API rate limit exceeded"}, status=403)
         else:

@@ -40,6 +40,7 @@ class GitHubWithPulls(GitHub):
     """One repository, acme/shop. A fine-grained token can't call the Checks API."""
 
     fine_grained = False
+    merge_state = None  # Such as "blocked", which GitHub reports in place of the checks' state.
 
     def __init__(self):
         super().__init__()
@@ -97,7 +98,9 @@ class GitHubWithPulls(GitHub):
         if not found:
             return self.error(404)
         endings = {run["conclusion"] for run in self.check_runs.get(found[0].sha, [])}
+        endings |= {status["state"] for status in self.statuses.get(found[0].sha, [])}
         state = "unstable" if endings - {"success", "neutral", "skipped"} else "clean"
+        state = "unknown" if found[0].merged else self.merge_state or state
         return web.json_response(found[0].json() | {"mergeable_state": state})
 
     def listed(self, request, repository):

@@ -168,7 +168,9 @@ async def _refusal(reply: Reply) -> ConnectorError:
         return LoginFailed("GitHub refused the token. It may have expired: enter a new one.")
     if status == 403 and "X-GitHub-SSO" in headers:
         return LoginFailed("Authorize the token for the organization's single sign-on at GitHub.")
-    if status in (403, 404, 409, 410, 422, 451):
+    if status == 410:  # It says nothing about the item.
+        return ServiceDown("GitHub has retired this version of its API. Upgrade hub.")
+    if status in (403, 404, 409, 422, 451):
         # A proxy's error page says nothing about the item, so it must not pass for a deletion.
         parse_reply(SERVICE, _Refusal, body)
         if status == 409:

@@ -15,7 +15,11 @@ PAGE_SIZE = 100
 MAX_PAGES = 10
 MAX_COMMENT_CHARS = 4_000
 MAX_FEEDBACK_CHARS = 60_000
-OUT_OF_SIGHT = "Checks that the token can't read are running or have failed"
+OUT_OF_SIGHT = "Checks that the token can't read may be running or have failed"
+CANNOT_TELL = (
+    "A fine-grained token can't read other apps' checks, and GitHub doesn't say that they passed "
+    "while it blocks the merge. A classic token can read them."
+)
 _HARMLESS = ("success", "neutral", "skipped")
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -97,14 +101,15 @@ class PullReader:
         state = "merged" if pull.merged else "closed" if pull.state == "closed" else "open"
         found = known.model_copy(update={"state": state, "head": pull.head.sha, "problem": None})
         if in_review:
-            unstable = pull.mergeable_state == "unstable" and pull.head.sha == known.commit
-            found.checks, found.problem = await self._checks(known.commit, unstable)
+            applies = state == "open" and pull.head.sha == known.commit
+            verdict = pull.mergeable_state if applies else None
+            found.checks, found.problem = await self._checks(known.commit, verdict)
             comments = await self._comments(number, known.comments_since)
             found.comments = _that_fit(comments)
             found.comments_omitted = len(comments) - len(found.comments)
         return found
 
-    async def _checks(self, commit: str, unstable: bool) -> tuple[list[PullCheck], str | None]:
+    async def _checks(self, commit: str, verdict: str | None) -> tuple[list[PullCheck], str | None]:
         """With what the token may not read, since a failure could be hiding there."""
         checks: list[PullCheck] = []
         lacking = []
@@ -124,11 +129,15 @@ class PullReader:
             checks += map(_from_status, await self._every(path, _Wrapped[_Status]))
         except Gone:
             lacking.append("Commit statuses: read")
-        # "unstable" is GitHub's word for a commit on which some check has not passed.
-        explained = lacking or any(each.result != "passed" for each in checks)
-        if unstable and not (sees_other_apps or explained):
-            checks.append(PullCheck(name=OUT_OF_SIGHT, result="pending", url=""))
-        return checks, f"The token lacks {' and '.join(lacking)}." if lacking else None
+        if lacking:
+            return checks, f"The token lacks {' and '.join(lacking)}."
+        explained = sees_other_apps or any(each.result != "passed" for each in checks)
+        # The states are GitHub's MergeStateStatus. Only these two say that every check has passed.
+        if explained or verdict in ("clean", "has_hooks", None):
+            return checks, None
+        if verdict in ("unstable", "unknown"):
+            return [*checks, PullCheck(name=OUT_OF_SIGHT, result="pending", url="")], None
+        return checks, CANNOT_TELL
 
     async def _workflow_runs(self, commit: str) -> list[_Run]:
         runs = await self._every(f"actions/runs?head_sha={commit}&", _Wrapped[_Run])

@@ -202,3 +202,10 @@ async def test_many_files_come_in_one_archive_but_as_committed(
     assert sorted(mirror.texts.values()) == sorted([*files.values(), "alpha", "bravo"])
     assert len(github.seen("/blobs/")) == (FILES_BEFORE_ARCHIVE + 2 if archive_works else 104)
     assert ["Authorization" in logged.headers for logged in github.codeload.requests] == [False]
+
+
+async def test_a_retired_api_version_is_not_a_deletion(github, driver, repository):
+    item = await driver.item(repository.link("README.md"))
+    github.retired_versions = ["2022-11-28"]
+    with pytest.raises(ServiceDown, match="Upgrade hub"):
+        await driver.inspect(item.id, item)

@@ -128,6 +128,21 @@ async def test_a_project_without_the_repository_reads_nothing_and_waits_for_noth
 
 
 @sqlite_only
+@pytest.mark.parametrize("state", ["blocked", "behind", "unknown"])
+async def test_a_state_that_hides_a_failed_check_does_not_vouch(org, github, pass_time, state):
+    github.fine_grained, github.merge_state = True, state
+    github.workflow_runs[HEAD] = [github.job("CI", "success", workflow_id=1)]
+    github.check_runs[HEAD] = [github.job("another app", "failure")]
+    task, _ = await submit_pull(org, github)
+    await pass_time(30)
+    assert not (await assessment(org, task))["clean"]
+    github.fine_grained = False
+    github.check_runs[HEAD] = [github.job("another app", "success")]
+    await pass_time(70)
+    assert (await assessment(org, task))["clean"]
+
+
+@sqlite_only
 async def test_a_failure_that_a_fine_grained_token_cannot_read_is_not_clean(org, github, pass_time):
     github.fine_grained = True
     github.workflow_runs[HEAD] = [github.job("CI", "success", workflow_id=1)]
