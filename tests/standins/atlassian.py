@@ -1,7 +1,7 @@
 """What the Jira and Confluence stand-ins share: logins, the API gateway, OAuth and schema checks.
 
 One port plays the site, `api.atlassian.com` (under /ex/) and `auth.atlassian.com`. When HUB_CORPUS
-is set, each successful reply and each request body is checked against Atlassian's own OpenAPI.
+is set, each successful reply, request body and query is checked against Atlassian's own OpenAPI.
 """
 
 import base64
@@ -39,13 +39,30 @@ def published(name):
 
 
 @cache
+def _operation(spec_name, path, method):
+    paths = published(spec_name)["paths"]
+    shapes = {re.sub(r"\{\w+\}", "{}", known): item for known, item in paths.items()}
+    return shapes.get(re.sub(r"\{\w+\}", "{}", path), {}).get(method.lower())
+
+
+def _check_query(operation, query):
+    assert not operation.get("deprecated"), "Atlassian has deprecated this endpoint"
+    known = {each["name"]: each["schema"] for each in operation.get("parameters", [])}
+    for name, value in query.items():
+        schema = known[name]
+        values = value.split(",") if schema.get("type") == "array" else [value]
+        assert len(values) <= schema.get("maxItems", len(values)), name
+        assert set(values) <= set(schema.get("items", schema).get("enum", values)), name
+        if "maximum" in schema:
+            assert schema.get("minimum", 0) <= int(value) <= schema["maximum"], name
+
+
+@cache
 def _validator(spec_name, path, method, status):
     """Checks the reply with this status, or the request's body if `status` is None."""
     from openapi_schema_validator import OAS30Validator
 
-    spec = published(spec_name)
-    shapes = {re.sub(r"\{\w+\}", "{}", known): item for known, item in spec["paths"].items()}
-    operation = shapes.get(re.sub(r"\{\w+\}", "{}", path), {}).get(method.lower())
+    spec, operation = published(spec_name), _operation(spec_name, path, method)
     if operation is None:
         return None
     message = operation["responses"][str(status)] if status else operation["requestBody"]
@@ -162,6 +179,8 @@ class AtlassianSite(StandIn):
     async def _check_schemas(self, request, response):
         path = request.match_info.route.resource.canonical
         path = path.removeprefix(self._gateway).removeprefix(self.spec_prefix)
+        if operation := _operation(self.spec_name, path, request.method):
+            _check_query(operation, request.query)
         sent = await request.read()
         answered = response.body if response.content_type == "application/json" else None
         for status, body in ((None, sent), (response.status, answered)):

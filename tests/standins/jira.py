@@ -179,7 +179,7 @@ class Jira(AtlassianSite):
         return entry["id"]
 
     def writes(self):
-        return [r for r in self.seen(API) if r.method != "GET"]
+        return [r for r in self.seen(API) if r.method != "GET" and "/search/" not in r.path]
 
     def error(self, status):
         return web.json_response(
@@ -195,7 +195,7 @@ class Jira(AtlassianSite):
             ("GET", API + "/myself", self._myself),
             ("GET", API + "/project/search", self._search_projects),
             ("GET", API + "/user/assignable/search", self._search_people),
-            ("GET", API + "/search/jql", self._search),
+            ("POST", API + "/search/jql", self._search),
             ("GET", API + "/filter/{id}", self._filter),
             ("GET", API + "/attachment/content/{id}", self._attachment),
             ("GET", issue, self._on_issue(self._get_issue)),
@@ -261,15 +261,16 @@ class Jira(AtlassianSite):
         return web.json_response({"values": found, "isLast": True, "total": len(found)})
 
     async def _search(self, request):
-        found = self._matching(request.query["jql"])
+        asked = await request.json()
+        found = self._matching(asked["jql"])
         if found is None:
             return _refusal("Error in the JQL Query: the query is unbounded or malformed.")
-        limit = min(int(request.query.get("maxResults", 50)), 100)
+        limit = min(asked.get("maxResults", 50), 100)
         try:
-            issues, token = self.page_of(found, request.query.get("nextPageToken"), limit)
+            issues, token = self.page_of(found, asked.get("nextPageToken"), limit)
         except KeyError:
             return _refusal("The provided next page token is invalid or expired.")
-        reply = {"issues": [self._bean(i, request.query.get("fields", "id")) for i in issues]}
+        reply = {"issues": [self._bean(i, ",".join(asked.get("fields", ["id"]))) for i in issues]}
         more = {"nextPageToken": token} if token else {}
         return web.json_response(reply | {"isLast": not token} | more)
 

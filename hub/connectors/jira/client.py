@@ -51,8 +51,11 @@ class JiraClient(SiteClient):
         return issue
 
     async def search(self, jql: str, fields: str, token: str | None = None) -> Found:
+        """A long query doesn't fit in an address, so it is posted. A page may be short."""
+        query = {"jql": jql, "fields": fields.split(","), "maxResults": PAGE_SIZE}
+        query |= {"nextPageToken": token} if token else {}
         return await self.read(
-            lambda jira: jira.enhanced_jql(jql, fields, nextPageToken=token, limit=PAGE_SIZE), Found
+            lambda jira: jira.search_and_reconsile_issues_using_jql_post(query), Found
         )
 
     async def transitions(self, issue_id: str) -> list[Transition]:

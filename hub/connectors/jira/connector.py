@@ -230,15 +230,18 @@ class JiraConnector(Connector):
         """The ids of related issues that are known not to be restricted."""
         ids = sorted({r.id for issue in issues for r in issue.neighbours()})
         known_open: set[str] = set()
-        for start in range(0, len(ids), PAGE_SIZE):
-            jql = f"id in ({','.join(ids[start : start + PAGE_SIZE])})"
+        while ids:
+            asked, ids = ids[:PAGE_SIZE], ids[PAGE_SIZE:]
             try:
-                found = await self.client.search(jql, ACCESS_FIELDS)
+                found = await self.client.search(f"id in ({','.join(asked)})", ACCESS_FIELDS)
             except (Throttled, LoginFailed):
                 raise
             except ConnectorError:
                 break  # The issue itself is still worth having.
             known_open.update(issue.id for issue in found.issues if not issue.restricted)
+            unanswered = set(asked) - {issue.id for issue in found.issues}
+            if found.next_page_token and len(unanswered) < len(asked):
+                ids += sorted(unanswered)
         return frozenset(known_open)
 
     def _item(

@@ -81,8 +81,23 @@ async def test_withheld_matches_look_the_same_as_no_matches(org, jira):
         return source["documents"], source["warnings"], source["sync"]["listed"]
 
     assert await seen("layoffs") == await seen("picnic") == (1, [], 1)
-    sent = [request.query["jql"] for request in jira.seen("/search/jql")]
+    sent = [request.json()["jql"] for request in jira.seen("/search/jql")]
     assert sent and all(jql.startswith(("project in (", "project is EMPTY")) for jql in sent)
     assert not any(jira.projects["HR"]["id"] in jql for jql in sent)
     refusal = await member.post(path, query="text ~ layoffs", expect=422)
     assert refusal["code"] == "query_refused"
+
+
+async def test_the_longest_query_reaches_jira_in_any_script(jira, driver):
+    target = await driver.connector.locate_query(f'key = OPS-1 OR summary ~ "{"ключ" * 990}"')
+    changes = await driver.connector.changes(
+        target.ref, None, frozenset([jira.projects["OPS"]["id"]])
+    )
+    assert [item.path for item in changes.items] == ["OPS-1"]
+
+
+async def test_a_short_page_hides_no_related_issue(jira, driver):
+    for number in range(2, 7):
+        jira.add_subtask("OPS-1", f"OPS-{number}")
+    jira.page_size = 2
+    assert (await driver.connector.fetch(await driver.item("OPS-1"))).warnings == []
