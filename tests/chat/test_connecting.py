@@ -10,7 +10,7 @@ import pytest
 from tests.chat.conftest import slack_only, teams_only
 from tests.chat.rooms import Room, until
 from tests.conftest import sqlite_only
-from tests.standins.base import Delay
+from tests.standins.base import ALWAYS, Delay, Status
 
 pytestmark = sqlite_only
 
@@ -83,6 +83,52 @@ async def test_a_channel_is_picked_from_the_list_or_by_name_or_link(room, org):
     assert (
         "can read each task's title" in (await member.items("/projects/OPS/mirrors"))[0]["audience"]
     )
+
+
+@slack_only
+async def test_a_channel_is_found_among_thousands_of_archived_ones_within_the_rate_limit(room):
+    for number in range(6000):
+        room.service.channels[room.service.add_channel(f"old-{number}")]["is_archived"] = True
+    wanted, room.service.limits = room.service.add_channel("design"), True
+    assert (await room.add_mirror("design"))["channel"] == wanted
+
+
+@teams_only
+@pytest.mark.parametrize(
+    ("action", "event", "stays"),
+    [
+        ("add-upgrade", None, True),
+        ("remove-upgrade", None, False),
+        (None, "teamMemberRemoved", False),
+        (None, "channelMemberRemoved", True),
+    ],
+)
+async def test_a_team_is_forgotten_only_when_the_bot_leaves_it(room, org, action, event, stays):
+    [activity] = room.service.installed()
+    activity["action"], activity["channelData"]["eventType"] = action, event
+    if event:
+        activity |= {"type": "conversationUpdate", "membersRemoved": [activity["recipient"]]}
+    await room.hear([activity])
+    assert bool((await org.owner.get(f"{room.chat}/channels"))["items"]) == stays
+
+
+@teams_only
+async def test_a_reply_chain_names_the_thread_whatever_the_conversations_id(room):
+    task = await room.task()
+    _, [activity] = room.service.say(room.olive, room.channel, "in the thread", root=task["root"])
+    activity["conversation"]["id"] = "opaque"
+    activity["channelData"]["replyChain"] = {"id": task["root"]}
+    await room.hear([activity])
+    assert await room.bodies(task) == ["in the thread"]
+
+
+@teams_only
+async def test_a_blocked_bot_is_told_apart(room, org):
+    blocked = {"errorCode": 209, "message": json.dumps({"subCode": "MessageWritesBlocked"})}
+    room.service.inject(Status(403, body=blocked), room.service.posting, times=ALWAYS)
+    await org.task()
+    await room.settle()
+    assert "blocked or removed" in str(await org.owner.get(f"{room.chat}/diagnostics"))
 
 
 async def test_a_private_project_or_a_shared_channel_needs_confirmation(room, org):

@@ -43,7 +43,7 @@ class SlackStandIn(ChatStandIn):
     posting = r"chat\.postMessage"
     reading = r"conversations\.(history|replies)"
     updating = r"chat\.update"
-    page_size = 200
+    page_size = 999
 
     def __init__(self, *, specs=None, limits=False, team="T00FAKE00AA", bot="U00FAKEBOT01"):
         super().__init__(limits=limits)
@@ -283,7 +283,8 @@ class SlackStandIn(ChatStandIn):
             raise SlackError("msg_too_long")
         blocks = args.get("blocks") or []
         objects = [one for block in blocks for one in block.get("elements", [block.get("text")])]
-        if len(blocks) > 50 or any(len(one["text"]) > 3000 for one in objects):
+        crowded = len(blocks) > 50 or any(len(block.get("elements", ())) > 10 for block in blocks)
+        if crowded or not all(0 < len(one["text"]) <= 3000 for one in objects):
             raise SlackError("invalid_blocks")
         message.raw |= args
         message.text = args["text"]
@@ -298,6 +299,8 @@ class SlackStandIn(ChatStandIn):
         return message
 
     def _page(self, key, items, args):
+        if int(args.get("limit", 100)) >= 1000:
+            raise SlackError("invalid_limit")
         start = int(args.get("cursor") or 0)
         end = start + min(int(args.get("limit", 100)), self.page_size)
         more = end < len(items)
@@ -348,9 +351,11 @@ class SlackStandIn(ChatStandIn):
     def _conversations_list(self, args):
         if "private_channel" in args["types"] and "groups:read" not in self.scopes:
             raise SlackError("missing_scope")
-        return self._page(
-            "channels", [one for one in self.channels.values() if one["id"][0] == "C"], args
-        )
+        channels = [one for one in self.channels.values() if one["id"][0] == "C"]
+        page = self._page("channels", channels, args)
+        if args.get("exclude_archived") in ("true", "1"):  # So a page may be short, or empty.
+            page["channels"] = [one for one in page["channels"] if not one["is_archived"]]
+        return page
 
     def _conversations_info(self, args):
         return {"channel": self._channel(args, as_member=False)}

@@ -285,7 +285,7 @@ class TeamsStandIn(ChatStandIn):
     async def _checked(self, request, definition):
         text = await request.text()
         body = json.loads(text)
-        if size := len(json.dumps(body, ensure_ascii=False).encode("utf-16-le")) > 100 * 1024:
+        if (size := len(json.dumps(body, ensure_ascii=False).encode("utf-16-le"))) > 100 * 1024:
             raise web.HTTPRequestEntityTooLarge(
                 100 * 1024, size, text='{"error": {"code": "MessageSizeTooBig"}}'
             )
@@ -382,6 +382,7 @@ class TeamsStandIn(ChatStandIn):
         return web.json_response(self._member(person))
 
     async def _members(self, request):
+        assert 50 <= int(request.query.get("pageSize", 200)) <= 500
         start, people = int(request.query.get("continuationToken", 0)), list(self.people.values())
         end = start + self.page_size
         page = {"members": [self._member(person) for person in people[start:end]]}

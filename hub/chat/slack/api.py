@@ -13,6 +13,8 @@ from hub.chat.platform import BadContent, ChatError, Doubtful, Gone, Refused, Un
 from hub.chat.wire import failures_of, retry_after
 
 PAGE_SIZE = 200
+# Slack lists channels 20 times a minute, and drops the archived ones only after cutting a page.
+CHANNELS_PAGE_SIZE = 999
 MAX_PAGES = 100
 
 RATE_LIMITED = {"ratelimited", "rate_limited"}
@@ -68,14 +70,15 @@ class SlackApi:
         return await self._call(method, json=given)
 
     async def pages(self, method: str, key: str, **params: Any) -> AsyncIterator[dict[str, Any]]:
+        size = CHANNELS_PAGE_SIZE if method == "conversations.list" else PAGE_SIZE
         for _ in range(MAX_PAGES):
-            page = await self.read(method, limit=PAGE_SIZE, **params)
+            page = await self.read(method, limit=size, **params)
             for item in page.get(key) or []:
                 yield item
             params["cursor"] = (page.get("response_metadata") or {}).get("next_cursor")
             if not params["cursor"]:
                 return
-        raise Refused(f"Slack's {method} has more than {MAX_PAGES * PAGE_SIZE:,} entries.")
+        raise Refused(f"Slack's {method} has more than {MAX_PAGES * size:,} entries.")
 
     async def _call(self, method: str, **request: Any) -> AsyncSlackResponse:
         if (wait := self._limited_until.get(method, 0) - time.monotonic()) > 0:

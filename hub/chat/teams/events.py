@@ -33,8 +33,10 @@ def _facts(activity: Json) -> Json:
     facts = {"service_url": activity["serviceUrl"]}
     if team_id := (data.get("team") or {}).get("id") or data.get("teamsTeamId"):
         removed = [member.get("id") for member in activity.get("membersRemoved") or []]
+        # The app is added to each private or shared channel, and can leave just that one.
+        of_the_team = data.get("eventType") != "channelMemberRemoved"
         has_left = (
-            activity["recipient"]["id"] in removed
+            (of_the_team and activity["recipient"]["id"] in removed)
             or data.get("eventType") == "teamDeleted"
             or (activity["type"] == "installationUpdate" and activity.get("action") in REMOVALS)
         )
@@ -51,6 +53,10 @@ def _heard(activity: Json) -> Heard | None:
         return None
     conversation, message_id = activity["conversation"], str(activity["id"])
     channel, _, root = conversation["id"].partition(";messageid=")
+    # Where Teams names the thread itself, the conversation's id may have any form.
+    data = activity.get("channelData") or {}
+    if data.get("replyChain") and data.get("channel"):
+        channel, root = data["channel"]["id"], data["replyChain"]["id"]
     mentions = [
         entity for entity in activity.get("entities") or [] if entity.get("type") == "mention"
     ]

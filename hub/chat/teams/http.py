@@ -19,6 +19,7 @@ REMEDIES = {
     "BotNotInConversationRoster": "The app is not installed in this team. Add it to the team.",
     "BotDisabledByAdmin": "A Teams admin has blocked the app. Allow it in the Teams admin center.",
     "ConversationBlockedByUser": "The app is blocked here. Check the channel's moderation.",
+    "MessageWritesBlocked": "The app was blocked or removed in this conversation.",
     "BotNotRegistered": "No Azure Bot has this app id. Create one and add the Teams channel.",
 }
 SIGN_IN_REMEDIES = {
@@ -105,6 +106,8 @@ class MicrosoftHttp:
 def _failure(response: aiohttp.ClientResponse, answer: dict[str, Any]) -> ChatError:
     error = answer.get("error")
     code = str(error.get("code") or "") if isinstance(error, dict) else ""
+    if "MessageWritesBlocked" in str(answer.get("message")):  # It alone comes in another shape.
+        code = "MessageWritesBlocked"
     named = code or f"HTTP {response.status}"
     match response.status:
         case 429:
