@@ -168,9 +168,20 @@ async def test_a_model_call_that_is_given_up_is_still_booked(org, hub):
 
 class Mailbox:
     def __init__(self):
-        self.messages, self.answers = [], []
+        self.messages, self.answers, self.scan_seconds = [], [], 0
+
+    async def handle_MAIL(self, server, session, envelope, address, options):
+        if "localhost" in session.host_name:
+            return "421 4.7.0 Try again later, closing connection. (EHLO)"
+        if not session.authenticated:
+            return "530 5.7.0 Authentication required"
+        envelope.mail_from, envelope.mail_options = address, options
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
+        if not (envelope.content.isascii() or "BODY=8BITMIME" in envelope.mail_options):
+            return "554 5.6.1 8-bit data was not declared"
+        await asyncio.sleep(self.scan_seconds)
         if self.answers:
             return self.answers.pop(0)
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
@@ -203,6 +214,22 @@ async def test_a_mail_server_is_tested_and_never_downgraded(org, mailbox):
     assert "rejected" in (await connect_mail(org, mailbox, "wrong", expect=422))["detail"]
     refusal = await connect_mail(org, mailbox, security="starttls", expect=422)
     assert "STARTTLS" in refusal["detail"]
+    nameless = {"kind": "smtp", "name": "Mail", "config": mailbox.config | {"security": "none"}}
+    refusal = await org.owner.post("/connections", 422, **nameless, secrets={})
+    assert "Authentication required" in refusal["detail"]
+
+
+@sqlite_only
+async def test_a_server_may_take_longer_over_a_message_than_a_command(org, mailbox, monkeypatch):
+    await connect_mail(org, mailbox)
+    ada = await org.add_person(email="ada@example.com")
+    await ada.call("PUT", "/notifications/channels", json={"email": ["mentions"]})
+    monkeypatch.setattr("hub.orchestration.inbox.mail.TIMEOUT_SECONDS", 1)
+    mailbox.scan_seconds = 1.3
+    await org.task(title="Café", description="@ada")
+    await org.hub.outbox.flush()
+    [message] = mailbox.messages
+    assert "Café" in message.get_content()
 
 
 async def test_chosen_topics_arrive_by_mail_through_refusals(org, hub, mailbox, clock):

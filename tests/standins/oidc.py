@@ -18,6 +18,7 @@ class Provider:
         self.url, self._client = url, app.test_client()
         self.challenges = {}
         self.proofs = 0
+        self.refusals = []  # Answers for the next token requests, as (body, status).
         app.before_request(self._require_pkce)
         app.after_request(self._remember_challenge)
 
@@ -40,6 +41,8 @@ class Provider:
     def _require_pkce(self):
         if flask.request.path == "/favicon.ico":
             return "", 204
+        if self.refusals and "code" in flask.request.form:
+            return self.refusals.pop(0)
         if challenge := self.challenges.get(flask.request.form.get("code")):
             if not compare_s256_code_challenge(flask.request.form["code_verifier"], challenge):
                 return {"error": "invalid_grant", "error_description": "PKCE failed"}, 400

@@ -150,6 +150,11 @@ async def test_attempts_are_rate_limited(visitor):
 @sqlite_only
 async def test_a_wrong_setting_is_named_before_it_is_saved(connect, idp):
     assert "client ID with this secret" in (await connect(422, "wrong"))["detail"]
+    okta = {"errorCode": "invalid_client", "errorSummary": "Invalid value for 'client_id'."}, 400
+    auth0 = {"error": "access_denied", "error_description": "Unauthorized"}, 401
+    for refusal in (okta, auth0):
+        idp.refusals.append(refusal)
+        assert "client ID with this secret" in (await connect(422))["detail"]
     assert "no OpenID Connect provider" in (await connect(422, issuer=f"{idp.url}/x"))["detail"]
     assert "https://" in (await connect(422, issuer="acme"))["detail"]
     await connect(issuer=f" {idp.url}/.well-known/openid-configuration")

@@ -79,7 +79,8 @@ class SingleSignOn:
             code_verifier=secrets.token_urlsafe(48),
             redirect_uri=self.redirect_uri(settings.issuer),
         )
-        if answer.error in ("invalid_client", "unauthorized_client"):
+        # The last of these is Auth0's word for a wrong secret.
+        if answer.error in ("invalid_client", "unauthorized_client", "access_denied"):
             raise Invalid(
                 "The provider does not know this client ID with this secret. In Entra ID, copy "
                 "the secret's Value, not its ID.",

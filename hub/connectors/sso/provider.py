@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import aiohttp
-from pydantic import BaseModel, RootModel
+from pydantic import AliasChoices, BaseModel, Field, RootModel
 from yarl import URL
 
 from hub.connectors.sso.claims import Claims, checked_claims, needs_userinfo
@@ -36,8 +36,11 @@ class Discovery(BaseModel, defer_build=True):
 class Tokens(BaseModel, defer_build=True):
     id_token: str = ""
     access_token: str = ""
-    error: str = ""
-    error_description: str = ""
+    # The second names are Okta's, for a client that it doesn't know.
+    error: str = Field("", validation_alias=AliasChoices("error", "errorCode"))
+    error_description: str = Field(
+        "", validation_alias=AliasChoices("error_description", "errorSummary")
+    )
 
 
 class _Keys(BaseModel, defer_build=True):

@@ -26,6 +26,8 @@ from hub.store.transaction import Db
 
 KIND = "smtp"
 TIMEOUT_SECONDS = 20
+# A server may scan a message before it answers, and giving up then sends it twice.
+ACCEPT_SECONDS = 120
 MAX_SUBJECT_CHARS = 150
 MAX_ATTEMPTS = 20
 
@@ -54,7 +56,9 @@ class _Session(smtplib.SMTP):
 
     def __init__(self, guard: AddressGuard, config: SmtpConfig) -> None:
         self._guard, self._config = guard, config
-        super().__init__(config.host, config.port, "hub.localhost", TIMEOUT_SECONDS)
+        # Google's relay turns away a client that greets it by a generic name.
+        domain = config.sender.partition("@")[2].encode("idna").decode()
+        super().__init__(config.host, config.port, domain, TIMEOUT_SECONDS)
 
     def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
         vetted = min(self._guard.resolve(host, port), key=lambda address: ":" in address)
@@ -67,8 +71,12 @@ class _Session(smtplib.SMTP):
 async def test_server(guard: AddressGuard, config: SmtpConfig, secrets: SmtpSecrets) -> Tested:
     try:
         await asyncio.to_thread(_send, guard, config, secrets, None)
-    except smtplib.SMTPAuthenticationError:
-        raise Invalid("The mail server rejected this user name and password.") from None
+    except smtplib.SMTPResponseException as error:
+        is_login = isinstance(error, smtplib.SMTPAuthenticationError)
+        what = "this user name and password" if is_login else f"mail from {config.sender}"
+        said = error.smtp_error
+        said = said.decode(errors="replace") if isinstance(said, bytes) else said
+        raise Invalid(f"The mail server rejected {what}: {said[:300]}") from None
     except (OSError, UnicodeError) as error:
         raise Invalid(f"Can't send mail through {config.host}: {error}") from None
     return Tested(facts={})
@@ -132,8 +140,16 @@ def _send(
             session.starttls(context=ssl.create_default_context())
         if config.username:
             session.login(config.username, secrets.password)
+        session.ehlo_or_helo_if_needed()
         if message:
+            assert session.sock
+            session.sock.settimeout(ACCEPT_SECONDS)
+            # smtplib would send 8-bit text without asking whether the server takes it.
+            message.set_content(message.get_content(), cte="quoted-printable")
             session.send_message(message)
+        # A server that wants a login, or another sender, says so only now.
+        elif config.sender.isascii() and (answer := session.mail(config.sender))[0] != 250:
+            raise smtplib.SMTPSenderRefused(*answer, config.sender)
 
 
 def _is_permanent(error: Exception) -> bool:
