@@ -114,7 +114,8 @@ def _in_order(tx: Tx, org_id: str, ids: dict[str, str]) -> Iterator[tuple[Any, .
     first = tx.first(_FIRST, **asking)
     place = (first[0], first[1]) if first else END_OF_QUEUE
     if first:
-        tx.read_ahead(lambda: next(routed_runs(tx, org_id, place)), partial(Gate, tx, **ids))
+        gate = partial(Gate, tx, ids["agent_id"], ids["runtime_id"])
+        tx.read_ahead(lambda: next(routed_runs(tx, org_id, place)), gate)
     if route_waiting(tx, org_id, place, ids["runtime_id"]):
         first = tx.first(_FIRST, **asking)
         if first and (first[0], first[1]) > place:
