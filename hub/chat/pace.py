@@ -5,8 +5,12 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 from hub.chat.platform import Wait
+
+if TYPE_CHECKING:
+    from hub.store.redis_allowances import RedisAllowances
 
 # A sender waits this long in memory. Longer waits go back to the outbox, which frees its worker.
 PATIENCE = 2.5
@@ -19,20 +23,45 @@ LONG_CAUTION = 300
 Window = tuple[int, float]  # At most so many posts in so many seconds.
 
 
+class Paces(dict[str, "Pace"]):
+    """Each channel's pace for one kind of call, which `name` tells apart among the processes."""
+
+    def __init__(
+        self,
+        shared: "RedisAllowances | None",
+        name: str,
+        limits: Sequence[Window] = (),
+        after_refusal: Sequence[Window] = (),
+    ) -> None:
+        self._new = lambda channel: Pace(limits, after_refusal, shared, f"{name}:{channel}")
+
+    def __missing__(self, channel: str) -> "Pace":
+        return self.setdefault(channel, self._new(channel))
+
+
 class Pace:
     """One post at a time, first come first served.
 
     `limits` always hold. `after_refusal` holds for a while after the service has said to slow
-    down, which suits a service that tolerates bursts of an unpublished size.
+    down, which suits a service that tolerates bursts of an unpublished size. Where there is
+    Redis, every process's posts under one `name` count together.
     """
 
-    def __init__(self, limits: Sequence[Window] = (), after_refusal: Sequence[Window] = ()) -> None:
+    def __init__(
+        self,
+        limits: Sequence[Window] = (),
+        after_refusal: Sequence[Window] = (),
+        shared: "RedisAllowances | None" = None,
+        name: str = "",
+    ) -> None:
+        self._shared, self._name = shared, name
         self._limits = tuple(limits)
         self._cautious_limits = (*limits, *after_refusal)
         self._sent: deque[float] = deque(maxlen=max(count for count, _ in self._cautious_limits))
         self._lock = asyncio.Lock()
         self._blocked_until = 0.0
         self._cautious_until = 0.0
+        self._taken_until = 0.0  # By other processes.
         # When each waiting sender's turn should come, so that a backlog doesn't wake all at once.
         self._booked: dict[str, float] = {}
 
@@ -50,12 +79,7 @@ class Pace:
             self._book(sender)
             raise self._come_back(sender) from None
         try:
-            delay = self._free_at(self._sent) - time.monotonic()
-            if delay > PATIENCE:
-                self._book(sender)
-                raise self._come_back(sender)
-            if delay > 0:
-                await asyncio.sleep(delay)
+            await self._until_free(sender)
             self._booked.pop(sender, None)
             self._sent.append(time.monotonic())
             try:
@@ -70,6 +94,25 @@ class Pace:
         finally:
             self._lock.release()
 
+    async def _until_free(self, sender: str) -> None:
+        give_up_at = time.monotonic() + PATIENCE
+        while (free_at := self._free_at(self._sent)) <= give_up_at:
+            if (delay := free_at - time.monotonic()) > 0:
+                await asyncio.sleep(delay)
+            if not (
+                self._shared and (wait := await self._shared.take_turn(self._name, self._windows))
+            ):
+                return
+            self._taken_until = time.monotonic() + wait
+        self._book(sender)
+        raise self._come_back(sender)
+
+    @property
+    def _windows(self) -> list[Window]:
+        is_cautious = time.monotonic() < self._cautious_until
+        limits = self._cautious_limits if is_cautious else self._limits
+        return [(count, span * MARGIN) for count, span in limits]
+
     def _slow_down(self, seconds: float) -> None:
         now = time.monotonic()
         is_repeated = self._blocked_until and now < self._cautious_until + 60
@@ -78,10 +121,8 @@ class Pace:
 
     def _free_at(self, posts: Sequence[float]) -> float:
         """The first moment at which the limits allow a post after those made at these times."""
-        now = time.monotonic()
-        windows = self._cautious_limits if now < self._cautious_until else self._limits
-        ends = [posts[-count] + span * MARGIN for count, span in windows if len(posts) >= count]
-        return max(now, self._blocked_until, *ends)
+        ends = [posts[-count] + span for count, span in self._windows if len(posts) >= count]
+        return max(time.monotonic(), self._blocked_until, self._taken_until, *ends)
 
     def _book(self, sender: str) -> None:
         """Puts the sender last in line. Whoever has let their turn pass is forgotten."""

@@ -82,13 +82,14 @@ class Platforms:
         self._session = self._session or self._hub.guard.aiohttp_session(
             cookie_jar=aiohttp.DummyCookieJar()
         )
+        shared = self._hub.allowances
         if kind == "slack":
             from hub.chat.slack.adapter import Slack
 
-            return Slack(config, secrets, self._session, self._hub.guard.aiohttp_session)
+            return Slack(config, secrets, self._session, self._hub.guard.aiohttp_session, shared)
         from hub.chat.teams.adapter import Teams
 
-        return Teams(config, secrets, self._session)
+        return Teams(config, secrets, self._session, shared)
 
     async def _test(self, kind: str, config: Any, secrets: Any) -> Tested:
         await _load_adapter(kind)

@@ -35,17 +35,17 @@ class Hub:
         self.closing = AsyncExitStack()
         """Rooms push their clean-up here, such as closing an HTTP session."""
         self._services: dict[type, Any] = {}
-        self._allowances: RedisAllowances | None = None
+        self.allowances: RedisAllowances | None = None
         if settings.redis_url:
             from hub.store import redis_allowances
 
             url = settings.redis_url.get_secret_value()
-            self._allowances = redis_allowances.RedisAllowances(url)
-            self.closing.push_async_callback(self._allowances.close)
+            self.allowances = redis_allowances.RedisAllowances(url)
+            self.closing.push_async_callback(self.allowances.close)
 
     def rate_limit(self, name: str, per_second: float, burst: float, advice: str) -> RateLimit:
         """Every process's limit of this name shares its callers' buckets, where there is Redis."""
-        return RateLimit(self._allowances, name, per_second, burst, advice)
+        return RateLimit(self.allowances, name, per_second, burst, advice)
 
     def on(self, event_kind: str, reaction: Reaction, *, first: bool = False) -> None:
         """Runs `reaction(tx, event)` inside the transaction that records such an event."""

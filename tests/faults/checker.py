@@ -128,21 +128,24 @@ def chat_once_and_in_order(outcome):
     remarks = defaultdict(list)
     for write in acknowledged(outcome, "comments"):
         remarks[write.answer["task_id"]] += [write.body["body"]] * (write.client == "owner")
-    for task_id, threads in outcome.threads.items():
+    for (service, task_id), threads in outcome.threads.items():
         task = outcome.tasks[task_id]
         if len(threads) != 1:
-            yield f"{task['key']} has {len(threads)} cards"
+            yield f"{task['key']} has {len(threads)} cards in {service}"
             continue
         results = [f"Done in {one['lease_id']}." for one in task["submissions"]]
-        written = [
-            one["body"] for one in task["comments"] if one["body"] in remarks[task_id] + results
+        elsewhere = [
+            one["body"] for one in task["comments"] if one["origin"] not in (None, service)
         ]
-        posted = [text for post in threads[0] for text in written if text in post]
-        if posted != written or len(written) != len(remarks[task_id] + results):
-            yield f"{task['key']}'s thread shows {posted} for {written}"
-        heard = [one["body"] for one in task["comments"] if one["origin"]]
-        if heard != outcome.said_in_chat[task_id]:
-            yield f"{task['key']} took in {heard} for {outcome.said_in_chat[task_id]}"
+        due = remarks[task_id] + results + elsewhere
+        written = [one["body"] for one in task["comments"] if one["body"] in due]
+        heard = [one["body"] for one in task["comments"] if one["origin"] == service]
+        # A reply must not come back to the thread that it was written in.
+        posted = [text for post in threads[0] for text in written + heard if text in post]
+        if posted != written or len(written) != len(due):
+            yield f"{task['key']}'s thread in {service} shows {posted} for {written}"
+        if heard != (said := outcome.said_in_chat.get((service, task_id), [])):
+            yield f"{task['key']} took in {heard} for {said}"
 
 
 def proposals_applied_once(outcome):

@@ -3,10 +3,7 @@
 import asyncio
 import itertools
 import time
-from collections import defaultdict
 from contextlib import suppress
-
-import aiohttp
 
 from tests.bridges import BridgeProcess
 
@@ -47,18 +44,16 @@ class Bridge:
 
 
 class Crew:
-    def __init__(self, owner, history, slack, jira, chance):
-        self.owner, self.history, self.slack, self.jira = owner, history, slack, jira
+    def __init__(self, owner, history, talks, jira, chance):
+        self.owner, self.history, self.talks, self.jira = owner, history, talks, jira
         self._chance = chance
         self._numbers = itertools.count(1)
         self.agents, self.light, self.bridges = {}, [], {}
         self.runs_under_way = set()
         self.caps = {"the organization": (ORGANIZATION_CAP, set())}
         """Each cap, and the runtimes whose leases count against it."""
-        self.said_in_chat = defaultdict(list)
-        """For each task, the replies in its thread that hub acknowledged."""
 
-    async def set_up(self, session, url):
+    async def set_up(self, url):
         must = self.owner.must
         settings = {"lease_seconds": LEASE_SECONDS, "max_concurrent_runs": ORGANIZATION_CAP}
         await must("/settings", "PATCH", **settings)
@@ -71,11 +66,8 @@ class Crew:
             self.light.append(await self._add_runtime("light", f"light-{number}", capacity))
         self._blocker = await must("/tasks", project_id="OPS", title="blocker 0")
 
-        self._olive = self.slack.add_person("Olive Owner", "owner@example.com")
-        self.channel = self.slack.add_channel("talk")
-        self.chat_id = (await must("/connections", **self.slack.connection()))["id"]
-        await must("/projects/TALK/mirrors", connection_id=self.chat_id, channel=self.channel)
-        self._session, self._events_url = session, url + self.slack.events_path(self.chat_id)
+        for talk in self.talks:
+            await talk.connect(self.owner, url)
 
         self.jira.add_project("ENG")
         config, secrets = self.jira.settings()
@@ -163,27 +155,7 @@ class Crew:
         for number in range(3):
             body = f"Remark {task['key']}.{number}."
             await self.owner.must(f"/tasks/{task['id']}/comments", body=body)
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (cards := self.cards(task)) and time.monotonic() < deadline:
-            await asyncio.sleep(0.5)
-        for number in range(2 if cards else 0):
-            text = f"Reply {task['key']}.{number}."
-            _, [event] = self.slack.say(self._olive, self.channel, text, root=cards[0].id)
-            while not await self._deliver(event):
-                await asyncio.sleep(0.5)
-            self.said_in_chat[task["id"]].append(text)
-
-    def cards(self, task):
-        return [one for one in self.slack.roots(self.channel) if f"{task['key']} " in one.text]
-
-    async def _deliver(self, event):
-        headers, body = self.slack.signed(event)
-        with suppress(aiohttp.ClientError, TimeoutError):
-            async with self._session.post(self._events_url, data=body, headers=headers) as reply:
-                if reply.status >= 500:
-                    self.history.undecided[reply.status] += 1
-                return reply.status == 200
-        return False
+        await asyncio.gather(*(talk.reply(task, PATIENCE_SECONDS) for talk in self.talks))
 
     # What a light runtime does.
 

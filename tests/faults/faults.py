@@ -86,8 +86,9 @@ class Faults:
         self._front.delays += [chance.uniform(0.2, 1.5 * LEASE_SECONDS) for _ in range(8)]
 
     async def spoil_services(self, chance):
-        for fault in chance.sample(_SPOILED, 2):
-            self._crew.slack.inject(fault, self._crew.slack.posting, skip=chance.randrange(8))
+        for talk in self._crew.talks:
+            for fault in chance.sample(_SPOILED, 2):
+                talk.service.inject(fault, talk.service.posting, skip=chance.randrange(8))
         self._crew.jira.inject(chance.choice(_SPOILED), "/comment$", method="POST")
 
     async def _bridge_at_work(self):

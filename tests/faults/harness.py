@@ -18,9 +18,11 @@ from tests.faults.faults import Faults, plan
 from tests.faults.front import Front
 from tests.faults.history import Client, History, Tap
 from tests.faults.outcome import read_outcome
+from tests.faults.talk import Talk
 from tests.processes import HUB
 from tests.standins.jira import Jira
 from tests.standins.slack import SlackStandIn
+from tests.standins.teams import TeamsStandIn
 
 
 async def run(folder, *, tasks, faults, seed, at_once=40, fates=FATES, program=HUB, tell=None):
@@ -30,7 +32,7 @@ async def run(folder, *, tasks, faults, seed, at_once=40, fates=FATES, program=H
     # Each fate comes once however short the run, and early enough to meet the faults.
     drawn = [*fates, *chance.choices(list(fates), list(fates.values()), k=tasks - len(fates))]
     async with AsyncExitStack() as stack:
-        slack, jira = stack.enter_context(SlackStandIn()), stack.enter_context(Jira())
+        *chats, jira = map(stack.enter_context, (SlackStandIn(), TeamsStandIn(), Jira()))
         cluster = await stack.enter_async_context(running_cluster(folder, program))
         front = await stack.enter_async_context(
             Front(cluster.ports, random.Random(seed)).listening()
@@ -40,8 +42,9 @@ async def run(folder, *, tasks, faults, seed, at_once=40, fates=FATES, program=H
         )
         tap = await stack.enter_async_context(Tap(session, front.url, history).listening())
         owner = Client(session, front.url, history, "owner", cluster.token)
-        crew = Crew(owner, history, slack, jira, random.Random(seed))
-        await crew.set_up(session, front.url)
+        talks = [Talk(service, session, history) for service in chats]
+        crew = Crew(owner, history, talks, jira, random.Random(seed))
+        await crew.set_up(front.url)
         if "bridged" in fates:
             await crew.start_bridges(tap, folder, stack)
 
@@ -77,7 +80,11 @@ async def _settle(crew):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while time.monotonic() < deadline and (
         crew.runs_under_way
-        or (await crew.owner.get(f"/connections/{crew.chat_id}/chat/diagnostics"))["queue_depth"]
+        or any([await _queue_depth(crew.owner, talk) for talk in crew.talks])
         or await crew.owner.items("/proposals", state="applying")
     ):
         await asyncio.sleep(1)
+
+
+async def _queue_depth(owner, talk):
+    return (await owner.get(f"/connections/{talk.id}/chat/diagnostics"))["queue_depth"]

@@ -16,15 +16,16 @@ class Outcome:
     undecided: Counter
     faults: Counter
     caps: dict[str, tuple[int, set[str]]]
-    said_in_chat: dict[str, list[str]]
+    said_in_chat: dict[tuple[str, str], list[str]]
+    """By chat service and task."""
 
     tasks: dict[str, dict]
     """From the API, each with its `submissions`, and where they matter `comments` and `leases`."""
     claimed: list[str]
     """The leases in the audit log."""
     proposals: list[dict]
-    threads: dict[str, list[list[str]]]
-    """For each mirrored task, the bot's posts under each of its cards."""
+    threads: dict[tuple[str, str], list[list[str]]]
+    """By chat service and task, the bot's posts under each of its cards."""
     jira_comments: list[str]
     logs: str
 
@@ -54,17 +55,19 @@ async def read_outcome(crew, cluster, faults):
         undecided=crew.history.undecided,
         faults=faults,
         caps=crew.caps,
-        said_in_chat=crew.said_in_chat,
+        said_in_chat={
+            (talk.service.kind, task_id): said
+            for talk in crew.talks
+            for task_id, said in talk.said.items()
+        },
         tasks=tasks,
         claimed=[
             one["data"]["lease_id"] for one in await owner.items("/audit", kind="run.claimed")
         ],
         proposals=await owner.items("/proposals"),
         threads={
-            task["id"]: [
-                [post.text for post in crew.slack.thread(crew.channel, card.id) if not post.author]
-                for card in crew.cards(task)
-            ]
+            (talk.service.kind, task["id"]): talk.threads(task)
+            for talk in crew.talks
             for task in tasks.values()
             if task["key"].startswith("TALK-")
         },

@@ -22,6 +22,7 @@ async def test_nothing_is_lost_through_every_kind_of_fault(tmp_path):
     )
     assert checker.breaches(outcome) == {}
     assert outcome.faults.keys() >= {*KINDS, "dropped", "delayed"}
+    assert {service for service, _ in outcome.said_in_chat} == {"slack", "teams"}
     assert "lease_ended" in {write.answer.get("code") for write in outcome.writes}
 
     for check, spoil in SPOILERS:
@@ -52,7 +53,8 @@ def lose_a_submission(outcome):
 
 
 def lose_the_comments(outcome):
-    outcome.tasks[next(iter(outcome.threads))]["comments"].clear()
+    _, task_id = next(iter(outcome.threads))
+    outcome.tasks[task_id]["comments"].clear()
 
 
 def make_a_task_twice(outcome):

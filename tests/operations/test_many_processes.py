@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, suppress
 from datetime import timedelta
 
 import aiohttp
@@ -11,6 +11,8 @@ from pydantic import SecretStr
 from redis.asyncio import Redis
 from yarl import URL
 
+from hub.chat.pace import Paces
+from hub.chat.platform import Wait
 from hub.control_plane.runs.expiry import record_pulse
 from hub.errors import RateLimited
 from hub.store import redis_allowances
@@ -78,6 +80,23 @@ async def test_sign_in_attempts_add_up_and_are_still_limited_without_redis(hubs,
         await visitor.submit("/sign-in", "/sign-in", expect=429, **typed)
     redis.close()
     assert sum([await allowed(limits[0], "bo@example.com") for _ in range(30)]) == 10
+
+
+async def test_a_channel_has_one_pace_and_each_process_its_own_without_redis(hubs, redis):
+    paces = [Paces(hub.allowances, "test", [(3, 0.1), (7, 60)]) for hub in hubs]
+
+    async def posted(channel):
+        moments = []
+        for number in range(20):
+            with suppress(Wait):
+                async with paces[number % 2][channel].turn(str(number)):
+                    moments.append(time.monotonic())
+        return moments
+
+    began, moments = time.monotonic(), await posted("ops")
+    assert len(moments) == 7 and moments[6] - began >= 0.2
+    redis.close()
+    assert len(await posted("talk")) == 14
 
 
 async def test_what_one_process_begins_another_finishes(hubs, session):

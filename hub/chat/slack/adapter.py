@@ -2,15 +2,14 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import aiohttp
 from cachetools import LRUCache, TTLCache
 
-from hub.chat.pace import Pace
+from hub.chat.pace import Paces
 from hub.chat.platform import (
     Answer,
     Channel,
@@ -32,6 +31,9 @@ from hub.chat.slack.receiver import Receiver
 from hub.chat.slack.render import render
 from hub.protocol.chat import SlackConfig, SlackSecrets
 
+if TYPE_CHECKING:
+    from hub.store.redis_allowances import RedisAllowances
+
 CHANNEL_ID = re.compile(r"(?:\A|/archives/|/client/\w+/)([CG][A-Z0-9]+)(?:\Z|[/?])")
 MARKER_TYPE = "hub_message"
 USER_CACHE_SECONDS = 60
@@ -52,13 +54,14 @@ class Slack:
         secrets: SlackSecrets,
         session: aiohttp.ClientSession,
         new_session: Callable[[], aiohttp.ClientSession],
+        shared: "RedisAllowances | None",
     ) -> None:
         self.facts: dict[str, Any] = {}
         self._secrets = secrets
         self._new_session = new_session
         self._api = SlackApi(session, config.api_url, secrets.bot_token)
         # Slack allows one post a second in a channel, and bursts of a size that it doesn't publish.
-        self._paces: dict[str, Pace] = defaultdict(lambda: Pace(after_refusal=[(1, 1.0)]))
+        self._paces = Paces(shared, "slack", after_refusal=[(1, 1.0)])
         self._users: TTLCache[str, ChatUser] = TTLCache(5_000, USER_CACHE_SECONDS)
         self._direct: LRUCache[str, Place] = LRUCache(5_000)
         self._receiver: Receiver | None = None

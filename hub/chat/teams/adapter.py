@@ -2,18 +2,17 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 import aiohttp
 from cachetools import TTLCache
 from pydantic_core import from_json
 
-from hub.chat.pace import Pace
+from hub.chat.pace import Paces
 from hub.chat.platform import (
     Answer,
     Channel,
@@ -33,6 +32,9 @@ from hub.chat.teams.http import BOT_SCOPE, GRAPH_SCOPE, MicrosoftHttp
 from hub.chat.teams.package import READ_PERMISSION
 from hub.chat.teams.render import marker_id, render
 from hub.protocol.chat import TeamsConfig, TeamsSecrets
+
+if TYPE_CHECKING:
+    from hub.store.redis_allowances import RedisAllowances
 
 Json = dict[str, Any]
 
@@ -56,14 +58,15 @@ class Teams:
         config: TeamsConfig,
         secrets: TeamsSecrets,
         session: aiohttp.ClientSession,
+        shared: "RedisAllowances | None",
     ) -> None:
         self.facts: Json = {}
         self._config = config
         self._http = MicrosoftHttp(session, config, secrets)
         self._tokens = TokenChecker(self._http, config.openid_url, config.app_id)
         self._last_connector: Connector | None = None
-        self._paces: dict[str, Pace] = defaultdict(lambda: Pace(SEND_LIMITS))
-        self._graph_paces: dict[str, Pace] = defaultdict(lambda: Pace(GRAPH_LIMITS))
+        self._paces = Paces(shared, f"teams:{config.app_id}", SEND_LIMITS)
+        self._graph_paces = Paces(shared, f"graph:{config.app_id}", GRAPH_LIMITS)
         self._listed: dict[str, _Listed] = {}
         self._users: TTLCache[str, ChatUser] = TTLCache(5_000, CACHE_SECONDS)
 
