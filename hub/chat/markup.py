@@ -12,6 +12,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hub.connectors.convert import markdown as md
+from hub.safety.tangles import Tangled, limited
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -57,16 +58,21 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # Inline HTML is parsed for the sake of <br> in table cells. Any other tag is shown as typed.
-    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("html_block")
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("html_block")
+    return limited(parser)
 
 
 def lay_out(markdown: str) -> list[Line]:
     from markdown_it.tree import SyntaxTreeNode
 
-    tokens = _parser().parse(markdown)
+    as_typed = [Line((Run(markdown),), preformatted=True)]
+    try:
+        tokens = _parser().parse(markdown)
+    except Tangled:
+        return as_typed
     # The parser limits the nesting of everything but emphasis.
     if any(child.level > MAX_NESTING for token in tokens for child in token.children or ()):
-        return [Line((Run(markdown),), preformatted=True)]
+        return as_typed
     lines = list(_blocks(SyntaxTreeNode(tokens).children, depth=0))
     return [replace(lines[0], gap_before=False), *lines[1:]] if lines else []
 

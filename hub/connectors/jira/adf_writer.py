@@ -12,11 +12,12 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from hub.errors import Invalid
+from hub.safety.tangles import limited
 
 Node = dict[str, Any]
 
 MAX_NESTING = 40
-_PARSER = MarkdownIt("js-default", {"maxNesting": MAX_NESTING + 10})
+_PARSER = limited(MarkdownIt("js-default", {"maxNesting": MAX_NESTING + 10}))
 _BLOCKS = {
     "paragraph": "paragraph",
     "heading": "heading",

@@ -1,8 +1,11 @@
 """Finds `@name` in Markdown. Code, quoted text, addresses and links are not mentions."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from hub.safety.tangles import Tangled, limited
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -16,19 +19,28 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # Left unjoined, an escaped \@ stays a token of its own, and so is no mention.
-    return MarkdownIt("commonmark").disable("text_join")
+    return limited(MarkdownIt("commonmark").disable(["inline", "text_join"]))
 
 
 def mentioned_handles(markdown: str) -> list[str]:
     """In lower case, in order, each once."""
     if not _MENTION.search(markdown.replace("_", " ")):
         return []
-    handles: list[str] = []
-    quote_depth = 0
-    for block in _parser().parse(markdown):
+    try:
+        prose = "\n".join(_prose(markdown))
+    except Tangled:
+        prose = markdown  # Which is how it is shown.
+    handles = _MENTION.findall(_QUOTED_OR_ADDRESS.sub(" ", prose))
+    return list(dict.fromkeys(handle.lower() for handle in handles))
+
+
+def _prose(markdown: str) -> Iterator[str]:
+    """Each block that may mention someone, on one line."""
+    parser, quote_depth = _parser(), 0
+    found: dict[str, Any] = {}
+    for block in parser.parse(markdown, found):
         if block.tag == "blockquote":
             quote_depth += block.nesting
-        elif not quote_depth:
-            parts = (each.content if each.type == "text" else " " for each in block.children or ())
-            handles += _MENTION.findall(_QUOTED_OR_ADDRESS.sub(" ", "".join(parts)))
-    return list(dict.fromkeys(handle.lower() for handle in handles))
+        elif block.type == "inline" and not quote_depth and "@" in block.content:
+            parts = parser.inline.parse(block.content, parser, found, [])
+            yield "".join(each.content if each.type == "text" else " " for each in parts)

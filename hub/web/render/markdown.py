@@ -10,6 +10,7 @@ from cachetools import LRUCache, cached
 from markupsafe import Markup, escape
 
 from hub.safety.links import is_safe_address
+from hub.safety.tangles import Tangled, limited
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -70,12 +71,15 @@ def _parser() -> "MarkdownIt":
     parser.inline.ruler.push("line_break", _line_break)
     parser.core.ruler.push("fit_to_page", _fit_to_page)
     parser.add_render_rule("image", _image_as_link)
-    return parser
+    return limited(parser)
 
 
 @cached(LRUCache(CACHED_CHARS, getsizeof=lambda html: len(html) + 200), lock=Lock())
 def render_markdown(text: str) -> Markup:
-    return Markup(_parser().render(text))
+    try:
+        return Markup(_parser().render(text))
+    except Tangled:
+        return Markup("<pre>{}</pre>").format(text)
 
 
 def with_code(sentence: str) -> Markup:
