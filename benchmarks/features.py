@@ -16,6 +16,7 @@ from statistics import median
 
 import aiohttp
 import click
+import structlog
 
 from hub.api.routing import PREFIX
 from hub.app import open_hub, serving
@@ -60,7 +61,7 @@ _PARAMETER = re.compile(r"\{(\w+?)(?:_id)?\}")
 async def furnish(org, count):
     """`count` of most things, all gathered on the task OPS-1. Returns what addresses need."""
     owner, task = org.owner, await org.task()
-    await owner.patch("/settings", max_concurrent_runs=1000)
+    await owner.patch("/settings", max_concurrent_runs=1000, lease_seconds=3600)
     org.runtime = await org.add_runtime(capacity=1000)
     team, under = await owner.post("/teams", name="All"), f"/tasks/{task['id']}"
     blockers, subtasks = [], []
@@ -172,9 +173,9 @@ async def time_command(org, words):
     env = environment(org.hub.settings, HUB_URL=org.owner.url, HUB_TOKEN=org.owner.token)
     env |= {"HUB_DATA": str(org.hub.settings.data), "HUB_PORT": str(org.hub.settings.port)}
     before = sum(os.times()[:4])
-    await asyncio.to_thread(
-        subprocess.run, HUB + words, env=env, stdout=subprocess.PIPE, check=True
-    )
+    ran = await asyncio.to_thread(subprocess.run, HUB + words, env=env, capture_output=True)
+    # What the doctor finds wrong with this organization's work is beside the point.
+    assert ran.returncode == 0 or (words == ["doctor"] and not ran.stderr), ran
     return 1000 * (sum(os.times()[:4]) - before)
 
 
@@ -213,6 +214,7 @@ def measured(count):
 @click.command()
 @click.option("--shown", default=12, help="The slowest so many of each kind.")
 def main(shown):
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
     # The large one first, so that loading libraries is not counted in its favour.
     large, usual = measured(10 * USUAL), measured(USUAL)
     for kind in dict.fromkeys(kind for kind, _ in large):
