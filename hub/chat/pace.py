@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from hub.chat.platform import Wait
@@ -33,10 +34,10 @@ class Paces(dict[str, "Pace"]):
         limits: Sequence[Window] = (),
         after_refusal: Sequence[Window] = (),
     ) -> None:
-        self._new = lambda channel: Pace(limits, after_refusal, shared, f"{name}:{channel}")
+        self._new, self._name = partial(Pace, limits, after_refusal, shared), name
 
     def __missing__(self, channel: str) -> "Pace":
-        return self.setdefault(channel, self._new(channel))
+        return self.setdefault(channel, self._new(f"{self._name}:{channel}"))
 
 
 class Pace:
