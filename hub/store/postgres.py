@@ -26,9 +26,12 @@ log = structlog.get_logger()
 APPLICATION_NAME = "hub"
 DEADLOCK_ATTEMPTS = 8
 CONNECTION_WAIT_SECONDS = 30
-# hub's statements are written for their indexes. A plan made while a table was small would scan it,
-# and be kept long after the table had grown.
-PLANNING = "SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan; SET jit = off"
+# hub's statements are written to follow indexes from row to row, as SQLite does. A plan made while
+# a table was small would read all of it, to scan or to join, and be kept long after it had grown.
+PLANNING = (
+    "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; "
+    "SET plan_cache_mode = force_generic_plan; SET jit = off"
+)
 # Or a hub whose machine died in a command would keep its locks until TCP noticed, hours later.
 ABANDONED_AFTER = "30s"
 OUTAGES = (
