@@ -56,11 +56,11 @@ def queue_look_up(tx: Tx, connection_id: str, channel: str) -> None:
 async def look_up(platform: Platform, delivery: Delivery) -> Settle | None:
     connection_id, channel = delivery.payload["connection_id"], delivery.payload["channel"]
     try:
-        is_shared = bool((await platform.channel(channel)).external)
+        external = (await platform.channel(channel)).external
     except Refused:
         # Whatever hides the channel refuses its posts too, and is reported there.
         return None
-    change = ChannelChanged(channel, now_external=is_shared)
+    change = ChannelChanged(channel, now_external=external)
     return lambda tx: follow_channel(tx, connection_id, change)
 
 

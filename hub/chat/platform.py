@@ -71,7 +71,7 @@ class Channel:
     id: str
     name: str
     private: bool = False
-    # None if the service would not say whether outsiders can read it.
+    # Whether guests or other organizations can read it. None if that can't be told.
     external: bool | None = False
     members: int | None = None
     joined: bool = True
@@ -139,14 +139,15 @@ class Heard:
 class ChannelChanged:
     channel: ChatId
     new_id: ChatId | None = None
-    now_external: bool = False
+    now_external: bool | None = False
 
 
 @checked_dataclass(frozen=True, config=ConfigDict(defer_build=True))
 class MaybeShared:
     """A sign that outsiders can read a channel, which is then looked up again."""
 
-    channel: ChatId
+    channel: ChatId | None
+    """None if it may be any of them."""
 
 
 @dataclass(frozen=True)
@@ -186,7 +187,7 @@ class Platform(Protocol):
     async def channels(self) -> list[Channel]: ...
 
     async def channel(self, ref: str) -> Channel:
-        """The channel with this id, name or address."""
+        """The channel with this id, name or address. Unlike the list, it looks for guests."""
 
     async def post(self, place: Place, message: Message, marker: str) -> str:
         """Send a message that `find` can recognise by its marker, and return its id."""

@@ -20,6 +20,7 @@ SCOPES = {
     "chat.delete": "chat:write",
     "conversations.list": "channels:read",
     "conversations.info": "channels:read",
+    "conversations.members": "channels:read",
     "conversations.join": "channels:join",
     "conversations.open": "im:write",
     "conversations.history": "channels:history",
@@ -52,6 +53,7 @@ class SlackStandIn(ChatStandIn):
         self.signing_secret = f"secret-of-{team}"
         self.scopes = {*SCOPES.values(), *OTHER_SCOPES}
         self.channels = {}
+        self.guests = {}
         self.unknown_methods = set()
         self.sockets = []
         self._acks = {}
@@ -91,6 +93,13 @@ class SlackStandIn(ChatStandIn):
         person = Person(id or f"U{len(self.people):08}", name, email, outsider)
         self.people[person.id] = person
         return person
+
+    def invite_guest(self, channel):
+        """Returns the events that say so."""
+        guest = self.add_person("A guest", "guest@elsewhere.example")
+        self.guests[guest.id] = channel
+        joined = {"type": "member_joined_channel", "user": guest.id, "channel": channel}
+        return [self.envelope(joined | {"channel_type": "C", "team": self.team})]
 
     def installed(self):
         return []
@@ -360,6 +369,11 @@ class SlackStandIn(ChatStandIn):
     def _conversations_info(self, args):
         return {"channel": self._channel(args, as_member=False)}
 
+    def _conversations_members(self, args):
+        channel = self._channel(args, as_member=False)["id"]
+        members = [id for id in self.people if self.guests.get(id, channel) == channel]
+        return self._page("members", members, args)
+
     def _conversations_join(self, args):
         channel = self._channel(args, as_member=False)
         if channel["is_private"]:
@@ -395,7 +409,8 @@ class SlackStandIn(ChatStandIn):
         if person.email and "users:read.email" in self.scopes:
             profile["email"] = person.email
         team = "TFOREIGN" if person.outsider else self.team
-        return {"user": {"id": person.id, "team_id": team, "profile": profile}}
+        user = {"id": person.id, "team_id": team, "profile": profile}
+        return {"user": user | {"is_restricted": person.id in self.guests}}
 
     def _users_info(self, args):
         if args["user"] not in self.people:

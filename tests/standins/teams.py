@@ -103,6 +103,13 @@ class TeamsStandIn(ChatStandIn):
         self.people[person.id] = person
         return person
 
+    def invite_guest(self, channel):
+        """Into the whole team. Returns the activities that say so."""
+        guest = self.add_person("A guest", "guest@elsewhere.example", outsider=True)
+        added = [{"id": f"29:{guest.id}", "aadObjectId": guest.id}]
+        notice = Posted(TEAM, "0", None, "", Person("inviter", "An admin", None))
+        return [self._activity("conversationUpdate", notice, membersAdded=added)]
+
     def installed(self):
         """The activities that adding the app to the team sends."""
         installer = Person("installer", "An admin", None)

@@ -6,7 +6,7 @@ nothing to do with a task or the bot is never stored.
 
 from hub.chat.audiences import queue_look_up
 from hub.chat.deliveries import queue_message
-from hub.chat.mirrors import follow_channel
+from hub.chat.mirrors import connection_mirrors, follow_channel
 from hub.chat.outbound.threads import has_unsettled_card, thread_at
 from hub.chat.platform import (
     ChannelChanged,
@@ -43,7 +43,9 @@ def _take_in(tx: Tx, connection_id: str, happenings: list[Happening]) -> None:
             case ChannelChanged():
                 follow_channel(tx, connection_id, happening)
             case MaybeShared(channel):
-                queue_look_up(tx, connection_id, channel)
+                mirrors = [] if channel else connection_mirrors(tx, connection_id)
+                for each in [channel] if channel else sorted({one.channel for one in mirrors}):
+                    queue_look_up(tx, connection_id, each)
             case Learned(facts):
                 state = tx.lock(ChatState, connection_id)
                 tx.update(state, learned=state.learned | facts)

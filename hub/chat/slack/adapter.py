@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
@@ -26,6 +27,7 @@ from hub.chat.platform import (
 from hub.chat.slack import reading
 from hub.chat.slack.api import SlackApi
 from hub.chat.slack.events import heard_from
+from hub.chat.slack.guests import Guests
 from hub.chat.slack.manifest import SCOPES
 from hub.chat.slack.receiver import Receiver
 from hub.chat.slack.render import render
@@ -63,6 +65,7 @@ class Slack:
         # Slack allows one post a second in a channel, and bursts of a size that it doesn't publish.
         self._paces = Paces(shared, "slack", after_refusal=[(1, 1.0)])
         self._users: TTLCache[str, ChatUser] = TTLCache(5_000, USER_CACHE_SECONDS)
+        self._guests = Guests(self._api)
         self._direct: LRUCache[str, Place] = LRUCache(5_000)
         self._receiver: Receiver | None = None
 
@@ -121,7 +124,8 @@ class Slack:
         entry = answer.get("channel") or {}
         if entry.get("is_archived"):
             raise Refused("The channel is archived. Unarchive it, or pick another.")
-        return _channel({"id": channel_id, **entry})
+        channel = _channel({"id": channel_id, **entry})
+        return replace(channel, external=channel.external or await self._guests.any_in(channel.id))
 
     async def _id_of(self, name: str) -> str:
         for channel in await self.channels():

@@ -7,6 +7,7 @@ from hub.chat.platform import ChannelChanged, Happening, Heard, MaybeShared, Uni
 Json = dict[str, Any]
 
 HUMAN_SUBTYPES = {None, "", "thread_broadcast", "file_share", "me_message"}
+JOINS = {"channel_join", "group_join"}
 
 
 def happenings(envelope: Json, bot_user_id: str) -> list[Happening]:
@@ -14,10 +15,12 @@ def happenings(envelope: Json, bot_user_id: str) -> list[Happening]:
     match event["type"]:
         case "message" | "app_mention":
             found: list[Happening] = []
-            if envelope.get("is_ext_shared_channel"):
+            if envelope.get("is_ext_shared_channel") or event.get("subtype") in JOINS:
                 found.append(MaybeShared(event["channel"]))
             heard = _message_event(event, bot_user_id)
             return [*found, heard] if heard else found
+        case "member_joined_channel":
+            return [MaybeShared(event["channel"])]
         case "channel_shared":
             return [ChannelChanged(event["channel"], now_external=True)]
         case "channel_id_changed":

@@ -22,6 +22,7 @@ EVENTS = [
     "message.im",
     "channel_id_changed",
     "channel_shared",
+    "member_joined_channel",
     "app_uninstalled",
     "tokens_revoked",
 ]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
@@ -143,7 +143,12 @@ class Teams:
             raise Refused(
                 f"The app knows no channel {ref}. Add the app to its team, or mention it there."
             )
-        return found[0]
+        return replace(found[0], external=found[0].external or await self._has_guests(found[0].id))
+
+    async def _has_guests(self, channel: str) -> bool | None:
+        with _unless_shut_out():
+            return not all([self._is_ours(member) async for member in self._members(channel)])
+        return None
 
     async def post(self, place: Place, message: Message, marker: str) -> str:
         activity = render(message, marker)
@@ -265,15 +270,19 @@ class Teams:
         config = self._config
         return Place(await self._connector.open_direct(config.tenant_id, config.app_id, member_id))
 
-    def _user(self, member: Json) -> ChatUser:
-        vouched = (
+    def _is_ours(self, member: Json) -> bool:
+        return bool(
             str(member.get("tenantId")).lower() == self._config.tenant_id
             and member.get("userRole", "user") == "user"
             and "#EXT#" not in (member.get("userPrincipalName") or "")
         )
+
+    def _user(self, member: Json) -> ChatUser:
         user_id = member.get("aadObjectId") or member.get("objectId") or member["id"]
         email = member.get("email") or member.get("userPrincipalName")
-        return ChatUser(user_id, member.get("name") or user_id, email if vouched else None)
+        return ChatUser(
+            user_id, member.get("name") or user_id, email if self._is_ours(member) else None
+        )
 
     async def markdown(self, heard: Heard) -> str:
         return reading.to_markdown(heard.content)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from hub.chat.platform import Happening, Heard, Learned
+from hub.chat.platform import Happening, Heard, Learned, MaybeShared
 
 Json = dict[str, Any]
 
@@ -22,6 +22,8 @@ def happenings(activity: Json, facts: Json) -> list[Happening]:
     news = {key: value for key, value in _facts(activity).items() if facts.get(key) != value}
     if news:
         found.append(Learned(news))
+    if activity.get("membersAdded") and (activity.get("channelData") or {}).get("team"):
+        found.append(MaybeShared(None))  # A guest joins a team, and so all its standard channels.
     if heard := _heard(activity):
         found.append(heard)
     return found

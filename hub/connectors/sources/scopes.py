@@ -171,8 +171,8 @@ async def _resolve(sources: Sources, actor: Actor, connection_id: str, new: Enab
 
 def _audience(mirror: Mirror, connection_name: str) -> str:
     outsiders = {
-        True: ", shared with another organization",
-        None: ", may be shared with another organization",
+        True: ", open to guests or another organization",
+        None: ", may be open to guests or another organization",
         False: "",
     }[mirror.channel_external]
     return f"{connection_name}, {'private' if mirror.channel_private else 'public'}{outsiders}"
