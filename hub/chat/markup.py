@@ -12,6 +12,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hub.connectors.convert import markdown as md
+from hub.protocol.wording import CHECKBOXES
 from hub.safety.tangles import Tangled, limited
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 SAFE_LINK = re.compile(r"(https?://|mailto:)\S+\Z", re.IGNORECASE)
 INDENT = "\u00a0" * 4
 BULLETS = "•◦▪"
-CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 MAX_GRID_WIDTH = 72
 MAX_NESTING = 20
 # More than this is too long for a thread, whatever the service would take.

@@ -1,5 +1,8 @@
 """Turns of phrase that pages, chat and warnings share."""
 
+# How a Markdown list item that starts so is shown.
+CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"

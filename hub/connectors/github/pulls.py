@@ -9,6 +9,7 @@ from hub.connectors.errors import ConnectorError, Gone
 from hub.connectors.github.client import GitHubClient
 from hub.connectors.sources.documents import clean_line, clean_url
 from hub.protocol.branches import CheckResult, PullCheck, PullComment, PullRequest
+from hub.protocol.wording import shortened
 from hub.safety.sanitizer import sanitize
 
 PAGE_SIZE = 100
@@ -197,7 +198,7 @@ def _from_status(status: _Status) -> PullCheck:
 
 def _comment(comment: _Comment, at: datetime) -> PullComment:
     body = (comment.body or "").replace("\0", "")
-    shown = body[:MAX_COMMENT_CHARS] + "…" * (len(body) > MAX_COMMENT_CHARS)
+    shown = shortened(body, MAX_COMMENT_CHARS)
     line = comment.line or comment.original_line
     return PullComment(
         author=clean_line(comment.user.login) if comment.user else "Someone",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cachetools import LRUCache, cached
 from markupsafe import Markup, escape
 
+from hub.protocol.wording import CHECKBOXES
 from hub.safety.links import is_safe_address
 from hub.safety.tangles import Tangled, limited
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 CACHED_CHARS = 8_000_000
 # The page's own title and section headings take the first two levels.
 HEADING_OFFSET = 2
-_CHECKBOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
 def _fit_to_page(state: "StateCore") -> None:
@@ -34,7 +34,7 @@ def _fit_to_page(state: "StateCore") -> None:
             token.attrs["class"] = str(style).removeprefix("text-").replace(":", "-")
         elif token.children and state.tokens[index - 2].type == "list_item_open":
             first = token.children[0]
-            if first.type == "text" and (box := _CHECKBOXES.get(first.content[:4])):
+            if first.type == "text" and (box := CHECKBOXES.get(first.content[:4])):
                 first.content = box + first.content[4:]
         for child in token.children or ():
             if child.type == "link_open":
