@@ -44,6 +44,7 @@ _REVIEWS: Listing[tuple[Task, Submission | None, str | None]] = Listing(
     # Not the bare id, or SQLite walks all of a project's tasks by id to find the few in review.
     Task.id + "",
 )
+_SUBMITTED = sql(select(Event).where(among(Event.task_id, "ids"), Event.kind == "task.submitted"))
 _HISTORY: Listing[Event] = Listing(
     # An agent reads sources many times in a run, and its receipts already list them.
     select(Event).where(Event.task_id == bindparam("task_id"), Event.kind != "source.read"),
@@ -114,6 +115,13 @@ def waiting_reviews(
 ) -> tuple[list[tuple[Task, Submission | None, str | None]], str | None]:
     """Each task in review, with its submission and the opening of its completion comment."""
     return _REVIEWS.rows(db, query, **access.viewer(actor))
+
+
+def failed_checks(db: Db, task_ids: list[str]) -> dict[str, int]:
+    """How many, by submission, for tasks that the caller may see. The evidence is not read, since
+    each holds a diff."""
+    said = [event.data for event in db.all(_SUBMITTED, ids=task_ids)]
+    return {each["submission_id"]: each.get("failed_checks", 0) for each in said}
 
 
 def timeline(db: Db, task: Task, query: PageQuery) -> Timeline:

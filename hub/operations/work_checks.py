@@ -30,7 +30,7 @@ def check_work(db: Db, base_url: str) -> list[Finding]:
         return [Finding("Set-up", "problem", "There is no organization.", remedy)]
     return [
         *(each for name, owner in owners.items() for each in _set_up(db, name, owner, base_url)),
-        *(list(_held_up(db, base_url)) or [Finding("Work", "ok", "Nothing is held up.")]),
+        *(list(_held_up(db, base_url)) or [Finding("Work", "ok", "Nothing has waited long.")]),
     ]
 
 

@@ -84,7 +84,7 @@ def get_checklist(db: Db, actor: Actor) -> Checklist:
     connections = [Linked(*row) for row in db.all(_CONNECTIONS, org_id=org.id)]
     needed = {
         ("orchestration", "Turn automation and orchestration on"): _switches(org),
-        ("agents", "Approve an agent"): _agents(agents),
+        ("agents", "Add or approve an agent"): _agents(agents),
         ("runtimes", "Connect an approved runtime"): _runtimes(db, agents, runtimes),
         ("smoke_run", "Pass a smoke run"): _smoke_run(runtimes, db.now),
     }

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, get_args
 from hub.protocol.words import CLOSED, STATUS_NAMES, Priority
 
 GIST_CHARS = 150
-_SPELLINGS = {"api": "API", "id": "ID", "oauth": "OAuth", "url": "URL", "usd": "USD"}
+_SPELLINGS = {
+    word.lower(): word for word in ("API", "ID", "OAuth", "STARTTLS", "TLS", "URL", "USD")
+}
 
 
 class Look(NamedTuple):

@@ -32,8 +32,11 @@ async def test_connecting_ends_on_the_address_and_the_app_to_install(owner, stan
 
 
 async def test_the_manifest_follows_the_way_events_arrive(owner):
-    assert '"socket_mode_enabled": false' in (await owner.get("/chat/slack-app")).text
-    assert "message.channels" in (await owner.get("/chat/slack-app?socket_mode=true")).text
+    without_https = await owner.get("/chat/slack-app")
+    assert '"socket_mode_enabled": true' in without_https.text
+    assert "message.channels" in without_https.text
+    [events_api] = without_https.tree.xpath("//a[.='Use Events API']/@href")
+    assert '"socket_mode_enabled": false' in (await owner.get(events_api)).text
 
 
 async def test_a_mirror_is_picked_confirmed_and_removed(room, org, owner, visitor):

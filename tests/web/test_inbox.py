@@ -23,6 +23,21 @@ async def test_the_inbox_decides_in_place_and_others_get_disabled_buttons(org, o
     assert "Nothing waits for you" in (await owner.get("/inbox")).text
 
 
+async def test_wherever_a_claim_is_shown_so_is_a_check_that_failed(org, owner):
+    async def submit(exit_code):
+        evidence = {"executor": "command", "checks": [{"command": "make", "exit_code": exit_code}]}
+        claim = await org.runtime.claim()
+        await org.runtime.submit(claim, "No issues: [see](https://example.com).", evidence=evidence)
+        return [(await owner.get(path)).text for path in ("/inbox", "/reviews")]
+
+    task = await org.assigned()
+    for page in await submit(1):
+        assert "1 check failed" in page and "No issues: see" in page
+    await org.owner.post(f"/tasks/{task['id']}/review", decision="return", feedback="Mend it.")
+    for page in await submit(0):
+        assert "check failed" not in page and "No issues: see" in page
+
+
 @sqlite_only
 async def test_a_person_chooses_what_reaches_them_elsewhere(org, owner):
     await owner.submit("/account", "/account/channels", email="reviews", chat="mentions")

@@ -88,6 +88,7 @@ def put_up_for_review(
         submission_id=submission.id,
         number=submission.number,
         lease_id=submission.lease_id,
+        failed_checks=sum(not check.passed for check in evidence.checks) if evidence else 0,
     )
     return submission
 

@@ -36,6 +36,8 @@ EVERYTHING = PageQuery(limit=MAX_PAGE_SIZE)
 @pages.get("/chat/slack-app", audience="admin")
 async def slack_app_page(visit: Visit) -> web.Response:
     socket_mode = visit.filters(ManifestQuery).socket_mode
+    if "socket_mode" not in visit.query:  # Slack calls only an https address.
+        socket_mode = not visit.hub.settings.base_url.startswith("https://")
     app = manifest(socket_mode=socket_mode)
     create = URL("https://api.slack.com/apps").with_query(new_app=1, manifest_json=json.dumps(app))
     return await visit.render(

@@ -9,6 +9,7 @@ from hub.chat.outbound.direct import sending_connections
 from hub.connectors.backlog.offers import linked_among
 from hub.control_plane import notifications
 from hub.control_plane.actors import Actor
+from hub.control_plane.overviews import failed_checks
 from hub.orchestration import approvals
 from hub.orchestration.inbox.decisions import count_inbox, waiting_decisions
 from hub.orchestration.inbox.mail import KIND, has_server
@@ -38,6 +39,7 @@ async def inbox_page(visit: Visit) -> web.Response:
     return await visit.render(
         "inbox/inbox.html",
         waiting=waiting,
+        failed=await visit.read(lambda db, _: failed_checks(db, submitted)),
         linked=linked,
         offers=dict(zip(linked, offers, strict=False)),
         notices=await visit.read(notifications.list_notices, visit.filters(PageQuery)),

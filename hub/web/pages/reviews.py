@@ -2,9 +2,10 @@
 
 from aiohttp import web
 
+from hub.chat.markup import plain_text
 from hub.connectors.backlog.offers import prepare_accept
 from hub.control_plane.access import visible_project, visible_task
-from hub.control_plane.overviews import count_reviews, waiting_reviews
+from hub.control_plane.overviews import count_reviews, failed_checks, waiting_reviews
 from hub.control_plane.tasks.reviews import get_submission, review_task
 from hub.protocol.backlog import AcceptWithJira
 from hub.protocol.base import PageQuery
@@ -22,9 +23,13 @@ pages.nav(
 @pages.get("/reviews")
 async def reviews_page(visit: Visit) -> web.Response:
     reviews, cursor = await visit.read(waiting_reviews, visit.filters(PageQuery))
-    directory = await visit.read(load_directory)
+    task_ids = [task.id for task, _, _ in reviews]
     return await visit.render(
-        "reviews/list.html", reviews=reviews, cursor=cursor, directory=directory
+        "reviews/list.html",
+        reviews=[(task, made, plain_text(opening or "")) for task, made, opening in reviews],
+        failed=await visit.read(lambda db, _: failed_checks(db, task_ids)),
+        cursor=cursor,
+        directory=await visit.read(load_directory),
     )
 
 
