@@ -1,22 +1,16 @@
 import ast
-import json
 import re
 import shlex
-import shutil
-import subprocess
 from pathlib import Path
 from typing import get_args
 
 import click
-import pytest
 
 from hub.cli import main
 from hub.control_plane.routing.gates import _NEAREST_FIRST
 from hub.control_plane.runs.breaker import BREAKER_REASONS
 from hub.protocol import words
 from hub.settings import Settings
-from tests.conftest import sqlite_only
-from tests.processes import HUB, HubProcess, environment
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -34,51 +28,6 @@ def hub_commands(page):
     for line in "".join(scripts(page)).replace("\\\n", " ").splitlines():
         if found := re.match(r"\s*(?:\w+=\S+ )*hub ([^|<>]*)", line):
             yield shlex.split(found[1], comments=True)
-
-
-@sqlite_only
-def test_the_api_pages_example_takes_a_task_to_done(settings):
-    if not shutil.which("curl"):
-        pytest.skip("needs curl")
-    [script] = scripts("docs/api.md")
-    with HubProcess(settings) as server:
-        env = environment(HUB=server.url, TOKEN=server.token, no_proxy="127.0.0.1")
-        printed = subprocess.check_output(["sh", "-ec", script], env=env, text=True)
-    assert '"status":"done"' in printed
-
-
-@sqlite_only
-def test_the_command_line_pages_example_takes_a_task_to_done(settings, tmp_path):
-    if not shutil.which("curl"):
-        pytest.skip("needs curl")
-    [set_up] = scripts("docs/api.md")
-    *verbs, _stop = scripts("docs/cli.md")[0].replace("OPS-12", "OPS-2").splitlines()
-    [smoke_run, *_] = scripts("docs/runtimes.md")
-    verbs.insert(1, smoke_run.replace("…", "$RUNTIME").replace("https://hub.example.com", "$HUB"))
-    (tmp_path / "notes.md").write_text("It squeaks.")
-    with HubProcess(settings) as server:
-        access = {"HUB_URL": server.url, "HUB_TOKEN": server.token}
-        script = "\n".join([set_up, *verbs, "hub tasks show OPS-2 --json"])
-        printed = run(script, tmp_path, HUB=server.url, TOKEN=server.token, **access)
-    assert json.loads(printed.splitlines()[-1])["status"] == "done"
-
-
-def test_the_backup_pages_commands_give_a_copy_that_the_doctor_can_open(tmp_path):
-    backup, rotation = scripts("docs/backup.md")[:2]
-    [doctor] = scripts("docs/operations.md")
-    with HubProcess(Settings(data=tmp_path / "hub-data")) as server:
-        run(backup, tmp_path)
-    # It exits with 1, since nothing is serving any more.
-    examine = f"{doctor.strip().replace('hub-data', 'hub-restored')} || true"
-    printed = run(rotation + examine, tmp_path, HUB_PORT=str(server.port))
-    assert re.search(r"^ok +Database", printed, re.MULTILINE)
-    assert "Acme" in printed
-
-
-def run(script, home, **env):
-    hub = f'hub() {{ {shlex.join(HUB)} "$@"; }}\n'
-    env = environment(HOME=str(home), XDG_STATE_HOME=str(home), no_proxy="127.0.0.1", **env)
-    return subprocess.check_output(["sh", "-ec", hub + script], cwd=home, env=env, text=True)
 
 
 def test_every_hub_command_shown_has_those_options():

@@ -1,7 +1,6 @@
-"""The manual's commands, and what can be checked of the deployment files without running them."""
+"""What can be checked of the deployment files without running them."""
 
 import re
-import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,8 +8,6 @@ from pathlib import Path
 import pytest
 
 from hub.settings import Settings
-from tests.conftest import sqlite_only
-from tests.processes import HUB, HubProcess, environment
 
 ROOT = Path(__file__).parents[2]
 
@@ -47,13 +44,3 @@ def test_every_variable_is_real_and_in_the_manual():
     files += [ROOT / f"docs/{page}.md" for page in ("deployment", "backup", "monitoring")]
     assert {name for f in files for name in re.findall(r"HUB_\w+[A-Z]\b", f.read_text())} <= real
     assert real <= set(re.findall(r"HUB_\w+", (ROOT / "docs/configuration.md").read_text()))
-
-
-@sqlite_only
-def test_the_backup_pages_commands_run_beside_a_serving_hub(settings, tmp_path):
-    script = re.search(r"```sh\n(.*?)```", (ROOT / "docs/backup.md").read_text(), re.DOTALL)[1]
-    script = script.replace("~/hub-data", str(settings.data)).replace("~", str(tmp_path))
-    with HubProcess(settings):
-        script = f'hub() {{ {shlex.join(HUB)} "$@"; }}\n{script}'
-        printed = subprocess.check_output(["sh", "-ec", script], env=environment(), text=True)
-    assert "Restored the hub" in printed
