@@ -46,10 +46,16 @@ class SharePointConfig(BaseModel):
         max_length=100,
     )
     graph_url: SiteAddress | None = Field(
-        None, title="Graph address", description="Leave empty unless a gateway stands in front."
+        None,
+        title="Graph address",
+        description="Leave empty unless a gateway stands in front.",
+        json_schema_extra={"advanced": True},
     )
     login_url: SiteAddress | None = Field(
-        None, title="Sign-in address", description="Leave empty unless a gateway stands in front."
+        None,
+        title="Sign-in address",
+        description="Leave empty unless a gateway stands in front.",
+        json_schema_extra={"advanced": True},
     )
 
     @property

@@ -4,7 +4,7 @@ EVENTS: dict[str, str] = {
     "task.created": "origin",
     "task.updated": "changes, with `from` and `to` for each field but the status",
     "task.moved": "previous, status, and submitted if a submission moved it",
-    "task.submitted": "submission_id",
+    "task.submitted": "submission_id, failed_checks",
     "task.accepted": "submission_id",
     "task.returned": "submission_id",
     "task.archived": "",
