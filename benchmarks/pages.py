@@ -4,9 +4,9 @@ import asyncio
 import statistics
 import tempfile
 import time
-from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, closing
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, nullcontext
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -32,6 +32,7 @@ from tests.databases import Postgres
 
 SIZES = (2_000, 100_000)
 ROUNDS = 15
+UNCOUNTED = "Dashboard, nothing remembered"
 PAGES = {
     "Board of a project": "/projects/WEB",
     "Board of a team": "/teams/{team}",
@@ -50,6 +51,7 @@ PAGES = {
     "Task": "/tasks/{task}",
     "Task in review": "/tasks/{reviewed}",
     "Dashboard": "/dashboard",
+    UNCOUNTED: "/dashboard",
     "Charts of agent activity": "/dashboard/activity",
     "Reviews": "/reviews",
     "Audit log": "/audit",
@@ -67,34 +69,52 @@ async def signed_in(
         yield session
 
 
-async def measure(
-    session: aiohttp.ClientSession,
-    path: str,
-    postgres: Postgres | None,
-    before_each: Callable[[], None] = lambda: None,
-) -> tuple[float, int]:
-    """The median CPU milliseconds, and the queries of the round that timers added fewest to."""
-    connection = PostgresConnection if postgres else SqliteConnection
-    times, queries, fetch = [], [], connection.fetch
-    servers = [postgres.process.pid] if postgres else []
+@dataclass
+class Site:
+    """A hub of one size, and someone signed in to it."""
 
-    def counted(*arguments: object) -> object:
-        queries[-1] += 1
-        return fetch(*arguments)
+    hub: Hub
+    session: aiohttp.ClientSession
+    names: dict[str, str]
+    postgres: Postgres | None
 
-    served = cpu_seconds(*servers)
-    with patch.object(connection, "fetch", counted):
-        for _ in range(ROUNDS):
-            before_each()
-            queries.append(0)
+    async def load(self, page: str) -> tuple[float, int]:
+        """The CPU seconds that it takes in this process, and its queries."""
+        connection = PostgresConnection if self.postgres else SqliteConnection
+        queries, fetch = 0, connection.fetch
+
+        def counted(*arguments: object) -> object:
+            nonlocal queries
+            queries += 1
+            return fetch(*arguments)
+
+        if page == UNCOUNTED:
+            self.hub.provide(Tallies())
+        path = PAGES[page].format(**self.names)
+        with patch.object(connection, "fetch", counted):
             started = time.process_time()
-            async with session.get(path, allow_redirects=False) as response:
+            async with self.session.get(path, allow_redirects=False) as response:
                 assert response.status == 200, path
                 await response.read()
-            times.append(time.process_time() - started)
-    # Another process's time comes in ticks too coarse for one round, so this is its mean.
-    served = (cpu_seconds(*servers) - served) / ROUNDS
-    return 1000 * (statistics.median(times) + served), min(queries)
+            return time.process_time() - started, queries
+
+    def served(self) -> float:
+        return cpu_seconds(self.postgres.process.pid) if self.postgres else 0
+
+
+async def measure(sites: list[Site], page: str) -> list[tuple[float, int]]:
+    """Each site's CPU milliseconds and queries. They take turns, since a machine's speed drifts."""
+    for site in sites:
+        await site.load(page)
+    before = [site.served() for site in sites]
+    rounds = [[await site.load(page) for site in sites] for _ in range(ROUNDS)]
+    found = []
+    for site, served, loads in zip(sites, before, zip(*rounds, strict=True), strict=True):
+        times, queries = zip(*loads, strict=True)
+        # Another process's time comes in ticks too coarse for one load, so that part is a mean.
+        seconds = statistics.median(times) + (site.served() - served) / ROUNDS
+        found.append((1000 * seconds, max(queries)))
+    return found
 
 
 def queue_work(tx: Tx, company: Company) -> None:
@@ -105,7 +125,7 @@ def queue_work(tx: Tx, company: Company) -> None:
 
 
 async def settle(hub: Hub) -> None:
-    """Lets the timers archive what is old, so that their work is not counted against a page."""
+    """Lets the timers archive what is old."""
     while True:
         started = time.process_time()
         await hub.background.run_timers_now()
@@ -113,39 +133,41 @@ async def settle(hub: Hub) -> None:
             return
 
 
-async def compare(folder: Path, postgres: Postgres | None) -> None:
-    url = postgres and postgres.url(await postgres.create_database())
-    settings = Settings(data=folder, port=0, rate_limit=1e6, database_url=url)
-    async with open_hub(settings) as hub, serving(hub):
+@asynccontextmanager
+async def site_of(size: int, database: str) -> AsyncIterator[Site]:
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        postgres = stack.enter_context(closing(Postgres())) if database == "postgresql" else None
+        url = postgres and postgres.url(await postgres.create_database())
+        settings = Settings(data=folder, port=0, rate_limit=1e6, database_url=url)
+        hub = await stack.enter_async_context(open_hub(settings))
+        hub.background.running = nullcontext  # Or the timers' work would count against the pages.
+        await stack.enter_async_context(serving(hub))
         company = await seed(hub, SIZES[0])
         await hub.store.write(partial(queue_work, company=company))
+        await grow(hub, company, size, timedelta(days=1))  # Dense, which is the hard case.
+        await settle(hub)
+        if url:  # As autovacuum would have, over the months.
+            connection = await asyncpg.connect(url)
+            await connection.execute("VACUUM ANALYZE")
+            await connection.close()
         reviewed = next(task.key for task, lease in company.live if lease.kind == "review")
         names = {"team": company.team_id, "task": company.live[0][0].key, "reviewed": reviewed}
-        results = defaultdict(list)
-        async with signed_in(hub, company) as session:
-            for size in SIZES:
-                await grow(hub, company, size, timedelta(days=1))  # Dense, which is the hard case.
-                await settle(hub)
-                if url:  # As autovacuum would have, over the months.
-                    connection = await asyncpg.connect(url)
-                    await connection.execute("VACUUM ANALYZE")
-                    await connection.close()
-                for name, at in PAGES.items():
-                    results[name].append(await measure(session, at.format(**names), postgres))
-                results["Dashboard, first load"].append(
-                    await measure(session, "/dashboard", postgres, lambda: hub.provide(Tallies()))
-                )
-    print(f"{'CPU ms':28}{SIZES[0]:>9,}{SIZES[1]:>9,}    ratio  queries")
-    for name, ((small, few), (large, many)) in results.items():
-        print(f"{name:28}{small:9.1f}{large:9.1f}{large / small:9.1f}{few:5}{many:4}")
+        yield Site(hub, await stack.enter_async_context(signed_in(hub, company)), names, postgres)
+
+
+async def compare(database: str) -> None:
+    async with site_of(SIZES[1], database) as large, site_of(SIZES[0], database) as small:
+        print(f"{'CPU ms':32}{SIZES[0]:>9,}{SIZES[1]:>9,}    ratio  queries")
+        for page in PAGES:
+            (little, few), (much, many) = await measure([small, large], page)
+            print(f"{page:32}{little:9.1f}{much:9.1f}{much / little:9.1f}{few:5}{many:4}")
 
 
 @click.command()
 @database_option
 def main(database: str) -> None:
-    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        postgres = stack.enter_context(closing(Postgres())) if database == "postgresql" else None
-        asyncio.run(compare(Path(scratch), postgres))
+    asyncio.run(compare(database))
 
 
 if __name__ == "__main__":
