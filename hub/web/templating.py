@@ -1,7 +1,10 @@
 """The Jinja environment, and the address of each static file."""
 
 import json
+import re
+from contextlib import suppress
 from contextvars import ContextVar
+from datetime import datetime
 from functools import cache, lru_cache, partial
 from hashlib import blake2s
 from pathlib import Path
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 STATIC = Path(__file__).parent / "static"
 TEMPLATES = Path(__file__).parent / "templates"
 HUES = 8
+_UTC_TIME = re.compile(r"\b(\d{4}-\d\d-\d\d)(?: at)? (\d\d:\d\d) UTC\b")
 # A board calls these hundreds of times, and they depend on nothing but their arguments.
 _REPEATED_MACROS = {"icon", "named_avatar", "priority_icon"}
 
@@ -37,6 +41,18 @@ def static_prefix() -> str:
     for path in sorted(STATIC.rglob("*.*")):
         digest.update(path.read_bytes())
     return f"/static/{digest.hexdigest()}"
+
+
+def _in_zone(sentence: str | None) -> str:
+    """The hub words a sentence once for all its readers, so any time in it is in UTC."""
+
+    def local(found: re.Match[str]) -> str:
+        with suppress(ValueError, OverflowError):
+            at = datetime.fromisoformat(f"{found[1]}T{found[2]}Z").astimezone(_rendering.get().zone)
+            return f"{at:%b} {at.day}, {at:%Y, %H:%M %Z}"
+        return found[0]
+
+    return _UTC_TIME.sub(local, sentence or "")
 
 
 def _initials(name: str) -> str:
@@ -69,7 +85,8 @@ def environment() -> "Environment":
     )
     jinja.filters.update(
         markdown=render_markdown,
-        with_code=with_code,
+        in_zone=_in_zone,
+        with_code=lambda sentence: with_code(_in_zone(sentence)),
         reveal=reveal,
         diff_parts=diff_parts,
         line_html=line_html,

@@ -1,3 +1,7 @@
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+from tests.conftest import sqlite_only
 from tests.orchestrators import automate_review, submitted
 
 
@@ -13,6 +17,18 @@ async def test_a_review_lease_shows_its_orchestrator_until_a_person_decides(org,
     assert "Checking Git and CI" in said
     await org.owner.post("/tasks/OPS-1/review", decision="accept")
     assert not (await owner.get("/")).tree.xpath("//*[@role='tooltip']")
+
+
+@sqlite_only
+async def test_a_time_inside_a_sentence_is_in_the_viewers_zone(org, owner, clock):
+    resets_at = clock() + timedelta(hours=2)
+    claim = await org.running()
+    await org.runtime.under(claim, "outage", cause="usage_limit", resets_at=resets_at.isoformat())
+    owner.session.cookie_jar.update_cookies({"hub_zone": "Asia%2FTokyo"})
+    local = resets_at.astimezone(ZoneInfo("Asia/Tokyo"))
+    for path in ("/", "/tasks/OPS-1", "/tasks/OPS-1/route", "/queue", "/inbox"):
+        source = (await owner.get(path)).source
+        assert f"{local:%H:%M} JST, or" in source and " UTC, or" not in source, path
 
 
 async def test_the_palette_finds_nothing_of_a_private_project(org, visitor):

@@ -50,7 +50,7 @@ def pause_sentence(runtime: Runtime) -> str:
     """Follows the runtime's name."""
     assert runtime.outage
     until = runtime.paused_until
-    at = f"at {until.astimezone(UTC):%H:%M UTC on %b %d}, or " if until else ""
+    at = f"at {until.astimezone(UTC):%Y-%m-%d %H:%M} UTC, or " if until else ""
     has_a_key = runtime.executor == INTERNAL and runtime.outage == "login_expired"
     cause = "its provider rejected the API key" if has_a_key else _CAUSES[runtime.outage]
     return (
