@@ -9,7 +9,7 @@ from hub.control_plane.accounts.passwords import Passwords
 from hub.control_plane.files import wiring as files
 from hub.control_plane.hub import Hub
 from hub.control_plane.routing import history, routes
-from hub.control_plane.runs import expiry, questions, signals, waiting
+from hub.control_plane.runs import expiry, outages, questions, signals, waiting
 from hub.control_plane.runs.workers import SEEN_EVERY
 from hub.control_plane.tasks import knock_ons
 from hub.store import retention
@@ -29,6 +29,7 @@ def install(hub: Hub) -> None:
     hub.on("run.replied", runtime_modes.note_reply)
     hub.on("runtime.revoked", runtime_modes.note_revoked)
     background.every(runtime_modes.SWEEP_SECONDS, partial(runtime_modes.note_ended_periods, store))
+    background.every(outages.SWEEP_SECONDS, partial(outages.free_waiting_runs, store))
     background.every(retention.SWEEP_SECONDS, partial(retention.forget_old_rows, store))
     background.every(routes.RETRY_SECONDS, partial(routes.retry_waiting, store))
     background.every(expiry.SWEEP_SECONDS, partial(expiry.sweep_leases, store))

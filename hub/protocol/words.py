@@ -50,7 +50,7 @@ LeaseOutcome = Literal[
     "revoked",
 ]
 Halt = Literal["failed", "expired", "stopped", "revoked", "over_allowance"]
-Breaker = Literal["hourly", "unattended", "outages"]
+Breaker = Literal["hourly", "unattended"]
 WaitingOn = Literal["user", "orchestrator"]
 Decision = Literal["accept", "return"]
 SubmissionState = Literal["pending", "accepted", "returned", "withdrawn"]

@@ -6,12 +6,11 @@ import time
 
 from hub.protocol.evidence import MAX_LINE_CHARS, MAX_OUTPUT_TAIL_CHARS, Check
 from hub.runtime.processes.program import Launcher, Sink
+from hub.runtime.sandbox.boundary import Boundary
+from hub.runtime.sandbox.refusals import refusals_in
 from hub.runtime.text import Capture, code_block
 
-SANDBOX_HINT = (
-    "If it needs a host or a folder outside its sandbox, add that to `network`, `readable` or "
-    "`writable` in the workspace's settings."
-)
+MAX_SETTINGS_NAMED = 3
 
 
 async def run_check(command: str, launcher: Launcher, *, limit: float, log: Sink) -> Check:
@@ -51,12 +50,23 @@ def plea_to_mend(checks: list[Check]) -> str:
     return "\n\n".join(parts)
 
 
-def notes_on(checks: list[Check], sent_back: int, launcher: Launcher) -> list[str]:
+def notes_on(checks: list[Check], sent_back: int, sandbox: Boundary | None) -> list[str]:
     notes = []
     if sent_back:
         notes.append(
             f"Failed checks went back to the agent {'twice' if sent_back > 1 else 'once'}."
         )
-    if launcher.wrapper and not all(check.passed for check in checks):
-        notes.append(f"A check failed. {SANDBOX_HINT}")
+    failures = [check.output_tail for check in checks if not check.passed]
+    if sandbox and failures:
+        notes.append(f"A check failed. {sandbox_hint(failures, sandbox)}"[:MAX_LINE_CHARS])
     return notes
+
+
+def sandbox_hint(outputs: list[str], sandbox: Boundary) -> str:
+    refused = (each for output in outputs for each in refusals_in(output, sandbox) if each.key)
+    named = list(dict.fromkeys(f"`{each.setting}`" for each in refused))[:MAX_SETTINGS_NAMED]
+    hint = (
+        "If it needs a host or a folder outside its sandbox, add that to `network`, `readable` or "
+        "`writable` in the workspace's settings."
+    )
+    return f"{hint} What it printed calls for {', '.join(named)}." if named else hint

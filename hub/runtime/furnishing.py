@@ -4,7 +4,7 @@ import asyncio
 import shutil
 from pathlib import Path
 
-from hub.runtime.checks import SANDBOX_HINT, run_check
+from hub.runtime.checks import run_check, sandbox_hint
 from hub.runtime.errors import RunFailed
 from hub.runtime.executors.base import Run
 from hub.runtime.options import Options
@@ -32,7 +32,9 @@ async def furnish(run: Run, checkout: Checkout, shell: Launcher, options: Option
         parts = [
             f"The workspace's setup command {ending}, so the agent was not started.",
             code_block(f"$ {check.command}\n{check.output_tail}"),
-            SANDBOX_HINT if shell.wrapper else "",
+            sandbox_hint([check.output_tail], run.boundary)
+            if run.boundary and shell.wrapper
+            else "",
         ]
         raise RunFailed("\n\n".join(filter(None, parts)))
     if done:

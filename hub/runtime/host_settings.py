@@ -82,6 +82,7 @@ def _server_name(name: str) -> str:
 Many = BeforeValidator(_one_or_many)
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
 HostPath = Annotated[Path, BeforeValidator(_typed_path), AfterValidator(_on_the_host)]
+Hosts = Annotated[tuple[Annotated[Text, AfterValidator(_host_name)], ...], Many]
 
 
 class Section(BaseModel):
@@ -128,6 +129,14 @@ class McpServer(Section):
         return self
 
 
+class AcpSettings(Section):
+    """What an ACP agent itself needs in its sandbox."""
+
+    network: Hosts = ()
+    login: Annotated[tuple[HostPath, ...], Many] = ()
+    sandbox: bool = True
+
+
 class WorkspaceSettings(Section):
     path: HostPath
     setup: Text | None = None
@@ -137,10 +146,11 @@ class WorkspaceSettings(Section):
     checks: Annotated[tuple[Text, ...], Many, Field(max_length=MAX_CHECKS)] = ()
     allowed_commands: Annotated[tuple[Text, ...], Many] | None = None
     """None allows whatever stays inside the sandbox."""
-    network: Annotated[tuple[Annotated[Text, AfterValidator(_host_name)], ...], Many] = ()
+    network: Hosts = ()
     readable: Annotated[tuple[HostPath, ...], Many] = ()
     writable: Annotated[tuple[HostPath, ...], Many] = ()
     mcp_servers: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = {}
+    acp: AcpSettings | None = None
     remote: Text | None = None
     base: Text | None = None
     push: bool | None = None

@@ -166,7 +166,8 @@ class Worker:
                 raise RunFailed("The program printed no completion comment and changed no file.")
             if self.options.checks:
                 await self._check(run, shell, checkout, evidence)
-                evidence.notes += run.notes + notes_on(evidence.checks, sent_back, shell)
+                sandbox = run.boundary if shell.wrapper else None
+                evidence.notes += run.notes + notes_on(evidence.checks, sent_back, sandbox)
             if all(check.passed for check in evidence.checks):
                 break
             run.follow_up = plea_to_mend(evidence.checks)

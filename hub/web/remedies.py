@@ -27,8 +27,7 @@ _BY_REMEDY = {
     Remedy("See the blockers", "#blockers"): "blocked",
     Remedy("See the subtasks", "#subtasks"): "open_subtasks",
     Remedy("Open the parent", "/tasks/{parent}"): "parent_not_started",
-    Remedy("Read the thread", "#activity"): "failed breaker_hourly breaker_unattended "
-    "breaker_outages",
+    Remedy("Read the thread", "#activity"): "failed breaker_hourly breaker_unattended",
 }
 _BY_CODE = {code: remedy for remedy, codes in _BY_REMEDY.items() for code in codes.split()}
 

@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hub.control_plane.runs import outages
 from hub.protocol.hosts import MAX_TRANSCRIPT_CHARS, PROTOCOL
 from tests.clients import RuntimeApi
 from tests.conftest import sqlite_only
@@ -239,15 +240,57 @@ async def test_an_outage_costs_the_task_and_the_agent_nothing(org):
     assert await org.owner.items(f"/tasks/{task['id']}/comments") == []
 
 
-async def test_a_run_that_always_breaks_the_provider_is_held_so_that_others_go_on(org):
-    first, second = await org.assigned(), await org.assigned()
-    for _ in range(10):
-        claim = await org.runtime.claim()
-        assert claim["task"]["id"] == first["id"]
-        await org.runtime.under(claim, "outage", cause="provider_outage")
-        await org.runtime.post("/runtime/resume")
-    assert (await org.runtime.claim())["task"]["id"] == second["id"]
-    assert (await org.fresh(first))["execution"]["code"] == "breaker_outages"
+async def test_a_run_that_always_breaks_the_provider_lets_others_go_on_and_ends(org, monkeypatch):
+    monkeypatch.setattr(outages, "MAX_OUTAGES_OF_A_RUN", 12)
+    first, second = await org.assigned(priority="urgent"), await org.assigned(priority="low")
+    order = []
+    while claim := await org.runtime.claim():
+        order.append(claim["task"]["id"])
+        if order[-1] == second["id"]:
+            await org.runtime.submit(claim)
+        else:
+            await org.runtime.under(claim, "outage", cause="provider_outage", detail="Error 500")
+            await org.runtime.post("/runtime/resume", tokens=20)
+    assert order == [first["id"]] * 2 + [second["id"]] + [first["id"]] * 11
+    assert (await org.fresh(first))["execution"]["code"] == "failed"
+    [notice] = await org.owner.items(f"/tasks/{first['id']}/comments")
+    assert "13 times" in notice["body"] and "Error 500" in notice["body"]
+    assert len(await alerts(org, "runtime.paused")) == 1
+    assert await alerts(org, "breaker.tripped") == []
+
+
+@pytest.mark.parametrize(
+    ("cause", "automatic", "ending"),
+    [
+        ("provider_outage", False, "resume"),
+        ("login_expired", True, "revoke"),
+        ("provider_outage", True, "dispatch"),
+    ],
+)
+async def test_one_run_does_not_pause_every_runtime(org, hub, cause, automatic, ending):
+    task = await org.task(agent_id="automatic" if automatic else org.agent["id"])
+    paused = org.runtime
+    await paused.under(await paused.claim(), "outage", cause=cause)
+    if cause == "login_expired":
+        paused = await org.add_runtime()
+        await paused.under(await paused.claim(), "outage", cause=cause)
+    spare = await org.add_runtime()
+    await outages.free_waiting_runs(hub.store)
+    assert await spare.claim() is None
+    assert (await org.fresh(task))["execution"]["code"] == "runtime_paused"
+
+    page = f"/tasks/{task['id']}" if ending == "dispatch" else page_of(paused)
+    await org.owner.post(f"{page}/{ending}")
+    await outages.free_waiting_runs(hub.store)
+    assert await spare.claim()
+
+
+@sqlite_only
+async def test_a_run_does_not_wait_for_a_paused_runtime_that_has_gone(org, hub, pass_time):
+    await org.runtime.under(await org.running(), "outage", cause="provider_outage")
+    await pass_time(61)
+    await outages.free_waiting_runs(hub.store)
+    assert await (await org.add_runtime()).claim()
 
 
 async def test_a_probe_is_booked_once_to_the_run_that_met_the_outage(org):

@@ -6,9 +6,11 @@ to `heard.jsonl`.
 
 import asyncio
 import json
+import subprocess
 import sys
 import uuid
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import acp
 from acp import schema
@@ -41,7 +43,21 @@ class Agent:
         session_id = uuid.uuid4().hex
         (self.folder / f"{session_id}.session").write_text("0")
         self.note(server=mcp_servers[0].model_dump() if mcp_servers else None)
-        return schema.NewSessionResponse(session_id=session_id)
+        self.servers = mcp_servers
+        return schema.NewSessionResponse(session_id=session_id, config_options=self.choices())
+
+    def choices(self):
+        file = self.folder / "choices.json"
+        return [
+            schema.SessionConfigOptionSelect(
+                type="select", id=kind, name=kind, category=kind, current_value=value, options=[]
+            )
+            for kind, value in (json.loads(file.read_text()) if file.exists() else {}).items()
+        ]
+
+    async def set_config_option(self, config_id, value, **_):
+        self.note(chosen=[config_id, value])
+        return schema.SetSessionConfigOptionResponse(config_options=self.choices())
 
     async def load_session(self, session_id, **_):
         if not (self.folder / f"{session_id}.session").exists():
@@ -70,9 +86,19 @@ class Agent:
                         await self.client.session_update(session_id, message(piece))
                 case {"error": code}:
                     raise acp.RequestError(code, "Refused")
+                case {"comment": body}:
+                    self.comment(body)
                 case _:
                     await self.call(session_id, str(number), step)
         return schema.PromptResponse(stop_reason="end_turn")
+
+    def comment(self, body):
+        hub = self.servers[0]
+        headers = {each.name: each.value for each in hub.headers}
+        headers |= {"Content-Type": "application/json", "Accept": "application/json"}
+        params = {"name": "comment", "arguments": {"body": body}}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        urlopen(Request(hub.url, json.dumps(call).encode(), headers)).close()
 
     async def charge(self, session_id):
         file = self.folder / f"{session_id}.session"
@@ -101,6 +127,15 @@ class Agent:
         self.note(title=step["title"], answer=answer.outcome.option_id)
         if step["kind"] == "edit" and answer.outcome.option_id == "allow_once":
             Path(step["locations"][0]["path"]).write_text("edited\n")
+        if step["title"] == "Really run" and answer.outcome.option_id == "allow_once":
+            printed = subprocess.getoutput(step["raw_input"]["command"])
+            self.note(printed=printed)
+            block = schema.TextContentBlock(type="text", text=printed)
+            shown = [schema.ContentToolCallContent(type="content", content=block)]
+            done = schema.ToolCallProgress(
+                session_update="tool_call_update", tool_call_id=call_id, content=shown
+            )
+            await self.client.session_update(session_id, done)
 
 
 if __name__ == "__main__":

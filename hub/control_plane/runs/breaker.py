@@ -21,24 +21,13 @@ _RESUME = "Look at the thread, then change its status to resume."
 BREAKER_REASONS: dict[Breaker, str] = {
     "hourly": f"It started too many runs within an hour, so its automation is paused. {_RESUME}",
     "unattended": f"It has run many times with no person's action, so it is paused. {_RESUME}",
-    "outages": "Its model provider keeps failing on this one run, though it answers probes. So "
-    f"that other work can go on, the run waits. {_RESUME}",
 }
-MAX_COSTLY_OUTAGES, MAX_EMPTY_OUTAGES = 4, 10
 
 _STARTED_SINCE = sql(
     select(func.count()).where(
         Lease.task_id == bindparam("task_id"),
         Lease.created_at >= bindparam("since"),
         func.coalesce(Lease.outcome, "") != "outage",
-    )
-)
-_TOKENS_LOST_TO_OUTAGES = sql(
-    select(Lease.tokens).where(
-        Lease.task_id == bindparam("task_id"),
-        Lease.run_id == bindparam("run_id"),
-        Lease.created_at >= bindparam("since"),
-        Lease.outcome == "outage",
     )
 )
 
@@ -59,17 +48,6 @@ def trips(tx: Tx, task: Task, per_hour: int, unattended: int) -> bool:
 def forgive_run(tx: Tx, task: Task) -> None:
     """Takes back the locked task's count of a run that an outage cut short."""
     tx.update(task, runs=max(task.runs - 1, 0), unattended_runs=max(task.unattended_runs - 1, 0))
-
-
-def hold_if_endless(tx: Tx, task: Task, lease: Lease, *, resumes: bool, timed: bool) -> None:
-    """A run that always breaks the provider would keep pausing its runtime, and one that never
-    `resumes` would also pay for the same turns for ever. A `timed` outage named its own end."""
-    since = task.breaker_reset_at or task.created_at
-    lost = tx.all(_TOKENS_LOST_TO_OUTAGES, task_id=task.id, run_id=lease.run_id, since=since)
-    wasteful = not resumes and sum(map(bool, lost)) >= MAX_COSTLY_OUTAGES
-    stuck = not timed and lost.count(0) >= MAX_EMPTY_OUTAGES
-    if (wasteful or stuck) and not task.breaker:
-        _trip(tx, task, "outages")
 
 
 def _trip(tx: Tx, task: Task, breaker: Breaker) -> None:

@@ -29,6 +29,7 @@ from hub.store.transaction import Db, Tx
 
 MAX_REQUEST_CHARS = 5 * MAX_MARKDOWN_CHARS
 _RANKS: dict[Priority, int] = {"urgent": 0, "high": 1, "medium": 2, "low": 3}
+_BEHIND_ALL = 4
 
 _OF_TASK = QueuedRun.task_id == bindparam("task")
 _QUEUED = sql(select(QueuedRun).where(_OF_TASK))
@@ -204,18 +205,18 @@ def pinned_runtime(task: Task, agent_id: str) -> str | None:
     return task.runtime_id if agent_id == task.agent_id else None
 
 
-def offer_again(tx: Tx, actor: Actor, task: Task, lease: Lease, attempt: int) -> None:
+def offer_again(tx: Tx, actor: Actor, task: Task, lease: Lease, attempt: int) -> QueuedRun | None:
     """Queues an ended lease's run again, in its old place."""
     request, passages = lease.request, None
     if lease.run_kind == "reply":
         passages = still_asked(tx, passages_of(lease))
         if not passages:
-            return
+            return None
         request = text_of(passages)
     elif lease.absorbed:  # That reply is in the queue again by itself.
         request = request.removesuffix(lease.absorbed["request"]).rstrip("\n")
     is_gone = lease.run_kind == "work" and lease.outcome in ("expired", "released")
-    _enqueue(
+    return _enqueue(
         tx,
         actor,
         task,
@@ -231,6 +232,10 @@ def offer_again(tx: Tx, actor: Actor, task: Task, lease: Lease, attempt: int) ->
         run_id=lease.run_id,
         runtime_id=lease.runtime_id if lease.trigger in ("roll_up", "smoke") else None,
     )
+
+
+def put_last(tx: Tx, run: QueuedRun) -> None:
+    tx.update(run, rank=_BEHIND_ALL)
 
 
 def drop_queued(tx: Tx, task: Task, kind: RunKind) -> None:

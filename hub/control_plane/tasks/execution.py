@@ -168,11 +168,8 @@ def _waiting(
     if run.agent_id is None:
         return workforce.why_waiting(task, (rank_of(task), run.id)) or _IN_QUEUE
     need = Need.of_run(run, task)
-    runtime_id = (
-        run.runtime_id
-        if need.smoke or run.trigger == "roll_up"
-        else pinned_runtime(task, run.agent_id)
-    )
+    is_bound = run.runtime_id and not run.routed_since
+    runtime_id = run.runtime_id if is_bound else pinned_runtime(task, run.agent_id)
     held_up = gates(run.agent_id, runtime_id).refusal(need)
     if run.kind == "review":
         reason = "Waiting for the orchestrator's review. A person may decide at any time."

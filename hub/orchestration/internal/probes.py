@@ -16,11 +16,14 @@ from hub.protocol.hosts import MAX_DETAIL_CHARS, OutageReport
 from hub.store.statements import sql
 from hub.store.tables.agents import Agent, Runtime
 from hub.store.tables.internal_agents import InternalAgent
+from hub.store.tables.runs import Lease
 from hub.store.tables.system import Event
 from hub.store.transaction import Db, Tx
 
 TOPIC = "internal_probes"
 FIRST_WAIT, LONGEST_WAIT = timedelta(seconds=30), timedelta(minutes=15)
+# Each try starts the conversation again, so the same turns could be paid for without end.
+MAX_WHOLE_RUNS_LOST = 3
 
 _WAITING = select(InternalAgent).where(InternalAgent.probe_at.is_not(None))
 _IN_ORG = sql(
@@ -42,10 +45,24 @@ def pause(tx: Tx, worker: Worker, lease_id: str, trouble: OutOfReach) -> None:
         detail=trouble.detail[:MAX_DETAIL_CHARS],
         resets_at=tx.now + timedelta(seconds=wait) if wait else None,
     )
+    lease, settings = tx.get(Lease, lease_id), tx.get(InternalAgent, worker.actor.id)
+    lost = outages.earlier_outages(tx, lease)
+    if (
+        sum(each.tokens for each in lost) > MAX_WHOLE_RUNS_LOST * settings.max_run_tokens
+        or sum(each.cost_usd for each in lost) > MAX_WHOLE_RUNS_LOST * settings.max_run_usd
+    ):
+        why = f"its {len(lost)} tries have cost more than {MAX_WHOLE_RUNS_LOST} whole runs may"
+        outages.blame_the_run(tx, worker, lease, report, why)
+        return
     outages.pause_for_outage(tx, worker, lease_id, report)
     if not wait:
-        tx.update(tx.lock(InternalAgent, worker.actor.id), probe_at=tx.now + FIRST_WAIT, probes=0)
+        probe_at = tx.now + _wait_after(len(lost))
+        tx.update(tx.lock(InternalAgent, worker.actor.id), probe_at=probe_at, probes=len(lost))
         tx.announce(TOPIC)
+
+
+def _wait_after(tries: int) -> timedelta:
+    return min(FIRST_WAIT * (1 << min(tries, 10)), LONGEST_WAIT)
 
 
 def hasten(tx: Tx, settings: InternalAgent) -> None:
@@ -70,7 +87,7 @@ def take_if_due(tx: Tx, agent_id: str) -> bool:
     if settings.probe_at is None or settings.probe_at > tx.now:
         return False
     revoked = tx.get(Agent, agent_id).approval == "revoked"
-    wait = min(FIRST_WAIT * 2 ** min(settings.probes + 1, 10), LONGEST_WAIT)
+    wait = _wait_after(settings.probes + 1)
     needed = is_paused(tx.get(Runtime, settings.runtime_id), tx.now) and not revoked
     tx.update(settings, probe_at=tx.now + wait if needed else None, probes=settings.probes + 1)
     return needed

@@ -23,6 +23,7 @@ from hub.runtime.agents.turn import Order, Turn, Watcher
 from hub.runtime.agents.usage import Usage
 from hub.runtime.host_settings import HUB_SERVER, McpServer
 from hub.runtime.processes.program import feed, to_the_end
+from hub.runtime.sandbox import srt
 
 CANCEL_SECONDS = 1
 _OUTAGE_STATUS = {-32000: 401, -32003: 429, -32004: 503}
@@ -44,6 +45,12 @@ class AcpTurn(Turn):
 
     def read(self, event: Event) -> None:
         self._incoming.put_nowait(event)
+
+    def read_complaint(self, line: str) -> None:
+        if refused := srt.REFUSED_HOST.match(line):
+            self.denials.append(denials.host(refused[1]))
+        elif not srt.CHATTER.match(line):
+            super().read_complaint(line)
 
     async def receive(self) -> Event | None:
         return await self._incoming.get()
@@ -125,9 +132,16 @@ class AcpTurn(Turn):
         else:
             self.error = "It can't resume a conversation."
             return
-        if session.modes and _UNASKED_MODE.search(mode := session.modes.current_mode_id):
+        choices = {each.category: each for each in session.config_options or ()}
+        modes = [session.modes.current_mode_id] if session.modes else []
+        modes += [str(choices["mode"].current_value)] if "mode" in choices else []
+        if mode := next(filter(_UNASKED_MODE.search, modes), None):
             self.error = f"It is in its {mode!r} mode, which asks no permission. Turn that off."
             return
+        if (model := self._order.model) and "model" in choices:
+            await agent.set_config_option(choices["model"].id, session_id, model)
+        elif model:
+            self.notices.append(f"This agent can't be told to use `{model}`, so it uses its own.")
         # Loading replays the whole conversation, which the SDK passes on in tasks of their own.
         await asyncio.sleep(0)
         self.session_id, self._prompted = session_id, True
@@ -182,16 +196,15 @@ class AcpTurn(Turn):
     def _objection(self, call: Event) -> str | None:
         boundary, kind, title = self._order.boundary, call.get("kind"), call.get("title", "")
         if kind == "execute":
-            command = _command(call)
-            allowed = (
-                command and not boundary.read_only and is_allowed(command, self.allowed_commands)
-            )
-            return None if allowed else denials.command(command or title, self.allowed_commands)
+            command, listed = _command(call), self.allowed_commands
+            allowed = listed is None or (command and is_allowed(command, listed))
+            refused = boundary.read_only or not allowed
+            return denials.command(command or title, listed or ()) if refused else None
         if kind == "fetch":
             with suppress(LookupError, TypeError, ValueError, AttributeError):
                 if host := urlsplit(call["raw_input"]["url"]).hostname:
-                    listed = any(fnmatch(host, each) for each in boundary.hosts)
-                    return None if listed else denials.host(host)
+                    is_open = any(fnmatch(host, each) for each in boundary.hosts)
+                    return None if is_open else denials.host(host)
         if kind in ("read", "search", *_WRITING) and (paths := _paths(call)):
             writing = kind in _WRITING
             may = boundary.may_write if writing else boundary.may_read
@@ -212,6 +225,10 @@ class AcpTurn(Turn):
         """Each message about a call holds only what has changed."""
         call = self._calls.setdefault(update.tool_call_id, {})
         call |= update.model_dump(exclude_none=True, exclude={"content", "raw_output"})
+        if call.get("kind") == "execute":
+            for part in update.content or ():
+                if isinstance(block := getattr(part, "content", None), schema.TextContentBlock):
+                    self.command_printed(block.text)
         return call
 
     def _show(self, call: Event) -> None:

@@ -87,11 +87,12 @@ class ClaudeTurn(Turn):
                 if self._calls.pop(block["tool_use_id"], {}).get("name") == "Bash":
                     violations = text.rpartition("<sandbox_violations>")[2]
                     self.denials += map(denials.host, _REFUSED_HOST.findall(violations))
+                    self.command_printed(text)
 
     def _denied(self, call: Event | None) -> None:
         match call:
             case {"name": "Bash", "input": {"command": command}}:
-                self.denials.append(denials.command(command, self.allowed_commands))
+                self.denials.append(denials.command(command, self.allowed_commands or ()))
             case {"name": name, "input": {"file_path": path}} | {
                 "name": name,
                 "input": {"path": path},

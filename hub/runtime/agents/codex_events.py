@@ -59,9 +59,10 @@ class CodexTurn(Turn):
                 self.outage = outage_in(self.error, None, self._resets_at)
 
     def read_complaint(self, line: str) -> None:
+        super().read_complaint(line)
         if match := _REFUSED_COMMAND.search(line):
             self.denials.append(
-                denials.command(json.loads(match[1]), [*READING, *self.allowed_commands])
+                denials.command(json.loads(match[1]), [*READING, *(self.allowed_commands or ())])
             )
         elif match := _REFUSED_HOST.search(line):
             self.denials.append(denials.host(match[1]))
@@ -88,6 +89,7 @@ class CodexTurn(Turn):
                 transcribe(item["text"])
             case "command_execution" if done:
                 transcribe(item["aggregated_output"])
+                self.command_printed(item["aggregated_output"])
             case "command_execution":
                 transcribe(f"$ {item['command']}")
                 self.running(_without_shell(item["command"]))

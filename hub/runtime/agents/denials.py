@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hub.runtime.agents.commands import is_allowed, simple_commands
+from hub.runtime.sandbox.refusals import Refusal
 from hub.runtime.text import code_block
 
 MAX_REPORTED = 10
@@ -21,11 +22,11 @@ def command(line: str, allowed: Sequence[str]) -> str:
     if not entries:
         remedy = "No entry in `allowed_commands` can match it. Leave that out, in a sandbox."
         return f"Running this:\n\n{_shown(line)}\n\n{remedy}"
-    return _with_setting("Running this", line, "allowed_commands", entries)
+    return _with_setting("Running this", line, _setting("allowed_commands", entries))
 
 
 def host(name: str) -> str:
-    return _with_setting("Connecting to this host", name, "network", [name])
+    return _with_setting("Connecting to this host", name, _setting("network", [name]))
 
 
 def file(path: str, directory: Path, *, writing: bool) -> str:
@@ -35,7 +36,16 @@ def file(path: str, directory: Path, *, writing: bool) -> str:
         return other(path)
     verb, key = ("Writing", "writable") if writing else ("Reading", "readable")
     folder = real if os.path.isdir(real) else real.parent  # noqa: PTH112
-    return _with_setting(f"{verb} this file", path, key, [str(folder)])
+    return _with_setting(f"{verb} this file", path, _setting(key, [str(folder)]))
+
+
+def by_the_sandbox(refusal: Refusal) -> str:
+    if refusal.key is None:
+        return other(f"Writing {refusal.path}")
+    action = "Writing this file"
+    if refusal.key == "readable":
+        action = "Using this path, which the sandbox hides whether or not it exists"
+    return _with_setting(action, str(refusal.path), refusal.setting)
 
 
 def other(what: str) -> str:
@@ -55,8 +65,11 @@ def report(denials: list[str]) -> str:
     )
 
 
-def _with_setting(action: str, subject: str, key: str, entries: list[str]) -> str:
-    setting = f"{key} = {json.dumps(entries, ensure_ascii=False)}"
+def _setting(key: str, entries: list[str]) -> str:
+    return f"{key} = {json.dumps(entries, ensure_ascii=False)}"
+
+
+def _with_setting(action: str, subject: str, setting: str) -> str:
     return f"{action}:\n\n{_shown(subject)}\n\nTo allow it:\n\n{_shown(setting)}"
 
 

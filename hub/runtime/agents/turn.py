@@ -10,12 +10,14 @@ from pathlib import PurePath
 from typing import Any
 
 from hub.protocol.base import MAX_MARKDOWN_CHARS
+from hub.runtime.agents import denials
 from hub.runtime.agents.lines import Event, Lines, event_in
 from hub.runtime.agents.usage import Usage
 from hub.runtime.errors import Outage, RunFailed
 from hub.runtime.host_settings import HUB_SERVER, McpServer
 from hub.runtime.processes.program import Launcher
 from hub.runtime.sandbox.boundary import Boundary
+from hub.runtime.sandbox.refusals import refusals_in
 from hub.runtime.text import Capture, code_block, printable
 
 CAUSE_CHARS = 2_000
@@ -60,7 +62,9 @@ class Turn:
         self.used = Usage()
         """This turn's part of it."""
         self.progress = ("planning", "Thinking")
-        self.allowed_commands: Sequence[str] = ()
+        self.allowed_commands: Sequence[str] | None = ()
+        """None for any."""
+        self.sandbox: Boundary | None = None
         self.denials: list[str] = []
         self.notices: list[str] = []
         self.answer: str | None = None
@@ -79,6 +83,7 @@ class Turn:
 
     def read_complaint(self, line: str) -> None:
         """Takes one line from standard error."""
+        self._last_words.write(f"{line}\n".encode())
 
     def catch_up(self) -> None:
         """Reads what the program writes elsewhere."""
@@ -89,7 +94,6 @@ class Turn:
 
     def stderr(self, data: bytes) -> None:
         self.watcher.log(data)
-        self._last_words.write(data)
         self._complaints.write(data)
 
     def finish(self) -> None:
@@ -132,6 +136,10 @@ class Turn:
         phase = "reading" if reading else "testing" if _TESTING.search(command) else "working"
         program = re.match(r"[\w./-]+(?!\S)", command)
         self.progress = (phase, f"Running {PurePath(program[0]).name if program else 'a command'}")
+
+    def command_printed(self, output: str) -> None:
+        if self.sandbox:
+            self.denials += map(denials.by_the_sandbox, refusals_in(output, self.sandbox))
 
     def calling(self, server: str, tool: str, arguments: dict[str, Any]) -> None:
         if (server, tool) == (HUB_SERVER, "report_progress"):

@@ -67,8 +67,8 @@ class AgentExecutor(Executor):
         self.login = {name: os.environ[name] for name in names if name in os.environ} | login
         self.shell_problem: str | None = None
         self._checks_problem: str | None = None
-        self._srt = find_program("srt", options)
-        self._boundaries = Boundaries(options, filter(None, [program, self._srt]))
+        self.srt = find_program("srt", options)
+        self._boundaries = Boundaries(options, filter(None, [program, self.srt]))
         self._conversations = options.state_dir / "conversations"
         self._git_dir: Path | None = None
         self._preparing: asyncio.Future[None] | None = None
@@ -85,14 +85,14 @@ class AgentExecutor(Executor):
         """Why the agent's shell has no sandbox on this host, or None."""
 
     async def try_checks(self, launcher: Launcher, boundary: Boundary) -> str | None:
-        if self._srt is None:
+        if self.srt is None:
             return f"The checks and the setup command need `srt` for a sandbox: {srt.INSTALL}."
         said = await failure_of(self.confine(launcher, boundary), ["true"])
         return said and f"`srt` can't make a sandbox for the checks ({said})."
 
     def confine(self, launcher: Launcher, boundary: Boundary) -> Launcher:
-        assert self._srt
-        return srt.confined(launcher, boundary, self._srt)
+        assert self.srt
+        return srt.confined(launcher, boundary, self.srt)
 
     @property
     def allowed_commands(self) -> list[str] | None:
@@ -207,7 +207,8 @@ class AgentExecutor(Executor):
             mark_active=run.mark_active,
         )
         turn = self.new_turn(order, conversation.counted if resumes else Usage(), watcher)
-        turn.allowed_commands = self.allowed_commands or ()
+        turn.allowed_commands = self.allowed_commands
+        turn.sandbox = None if self.shell_problem else run.boundary
 
         def book() -> None:
             conversation.spent = earlier + turn.used
@@ -265,16 +266,15 @@ class AgentExecutor(Executor):
             url=self.options.url + run.tools.path,
             headers={"Authorization": f"Bearer {run.tools.token}"},
         )
-        servers = {HUB_SERVER: hub}
-        for name, server in self.settings.mcp_servers.items():
-            if server.command:
-                # It has no sandbox, so it must not start among files that the agent wrote.
-                moved = ("-c", 'cd "$0" && exec "$@"', str(self.settings.path), server.command)
-                server = server.model_copy(
-                    update={"command": "/bin/sh", "args": moved + server.args}
-                )
-            servers[name] = server
-        return servers
+        others = self.settings.mcp_servers.items()
+        return {HUB_SERVER: hub} | {name: self.started_safely(each) for name, each in others}
+
+    def started_safely(self, server: McpServer) -> McpServer:
+        """It has no sandbox, so it must not start among files that the agent wrote."""
+        if not server.command:
+            return server
+        moved = ("-c", 'cd "$0" && exec "$@"', str(self.settings.path), server.command)
+        return server.model_copy(update={"command": "/bin/sh", "args": moved + server.args})
 
 
 async def _say(run: Run, text: str) -> None:

@@ -1,9 +1,11 @@
 """Claude Code, with its owner's login but none of their, or the repository's, other settings."""
 
+import getpass
 import json
 import os
 import re
 import shlex
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,16 +34,20 @@ _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "DISABLE_AUTOUPDATER": "1",
 }
-_LOGIN_VARIABLE = re.compile(
-    r"ANTHROPIC_\w+|CLAUDE_CONFIG_DIR|DISABLE_(TELEMETRY|ERROR_REPORTING)|(?i:(HTTPS?|NO)_PROXY)"
-    r"|NODE_EXTRA_CA_CERTS|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|SKIP_\w+_AUTH"
-    r"|CLIENT_\w+|MAX_RETRIES|DISABLE_NONESSENTIAL_TRAFFIC)"
-)
+_AWS, _GOOGLE = ("AWS_",), ("CLOUD_ML_", "GOOGLE_", "GCLOUD_", "VERTEX_")
 _CLOUD_VARIABLES = {
-    "CLAUDE_CODE_USE_BEDROCK": ("AWS_",),
-    "CLAUDE_CODE_USE_VERTEX": ("CLOUD_ML_", "GOOGLE_", "GCLOUD_", "VERTEX_"),
+    "CLAUDE_CODE_USE_BEDROCK": _AWS,
+    "CLAUDE_CODE_USE_MANTLE": _AWS,
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS": _AWS,
+    "CLAUDE_CODE_USE_VERTEX": _GOOGLE,
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": _GOOGLE,
     "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_",),
 }
+_LOGIN_VARIABLE = re.compile(
+    r"ANTHROPIC_\w+|CLAUDE_CONFIG_DIR|DISABLE_(TELEMETRY|ERROR_REPORTING)|(?i:(HTTPS?|NO)_PROXY)"
+    r"|NODE_EXTRA_CA_CERTS|CLAUDE_CODE_(OAUTH_TOKEN|USE_GATEWAY|SKIP_\w+_AUTH"
+    r"|CLIENT_\w+|MAX_RETRIES|DISABLE_NONESSENTIAL_TRAFFIC)|" + "|".join(_CLOUD_VARIABLES)
+)
 _LOGIN_SETTINGS = (
     "apiKeyHelper",
     "awsAuthRefresh",
@@ -94,6 +100,10 @@ class ClaudeCodeExecutor(AgentExecutor):
         (private / "shell.sh").write_text(shlex.join(["unset", "CLAUDE_ENV_FILE", *self._secrets]))
         own = {"TMPDIR": str(order.boundary.plumbing), "CLAUDE_ENV_FILE": str(private / "shell.sh")}
         environment = {**order.launcher.environment, **_UNATTENDED, **self.login, **own}
+        if (
+            sys.platform == "darwin"
+        ):  # It finds its login in the Keychain by this, which cron lacks.
+            environment.setdefault("USER", getpass.getuser())
         turn.exit_code = await replace(order.launcher, environment=environment).run(
             [self.program, *_FLAGS, *self._flags(order)],
             stdin=order.prompt(True).encode(),

@@ -16,7 +16,11 @@ import psutil
 from hub.runtime.host_settings import default_settings_file
 from hub.runtime.options import Options
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/snap")
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/snap"),
+    # On macOS, /usr/bin/git, make and cc only lead here.
+    *("/Library/Developer/CommandLineTools", "/Applications/Xcode.app"),
+)
 # What a program on the PATH needs from beside its folder. The rest of that may be anything.
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "versions", "installs", "Cellar", "pyvenv.cfg")
 _TOOLS_IN_HOME = (
@@ -24,6 +28,7 @@ _TOOLS_IN_HOME = (
     *(".local/share/uv/python", ".local/share/uv/tools"),
 )
 _PREFIX = "hub-run-"
+_LONGEST_TEMPORARY_PATH = 36
 _WINDOWS_DRIVE = re.compile(r"/mnt/[a-z]/")
 # On Linux, Anthropic's sandbox mounts over these names, and leaves them behind if it is killed.
 _MOUNT_POINTS = (
@@ -58,6 +63,12 @@ class Boundary:
         """What the shell needs to start, such as its proxy's socket. It can only read here."""
         return self.private / "run"
 
+    def shows(self, path: Path) -> bool:
+        """By its name alone. The nearest listed folder above it decides."""
+        shown = {*self.readable, *self.writable}
+        listed = (each for each in (path, *path.parents) if each in shown or each in self.hidden)
+        return next(listed, None) in shown
+
     def may_read(self, path: Path) -> bool:
         return _within(path, (self.root, *self.shared, *self.writable))
 
@@ -84,9 +95,10 @@ class Boundaries:
 
     @contextmanager
     def around(self, root: Path, git_dir: Path | None, *, read_only: bool) -> Iterator[Boundary]:
-        # Not in the state folder: sockets go here, and their paths must be short.
         prefix = f"{_PREFIX}{os.getpid()}-"
-        folder = tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True)
+        folder = tempfile.TemporaryDirectory(
+            prefix=prefix, dir=_temporary(), ignore_cleanup_errors=True
+        )
         try:
             private, root = Path(folder.name).resolve(), root.resolve()
             temporary = private / "tmp"
@@ -123,7 +135,7 @@ def search_path(options: Options) -> list[Path]:
 
 def remove_abandoned_folders() -> None:
     """Those of a bridge that was killed. They may hold an MCP server's secret."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*-*"):
+    for folder in _temporary().glob(f"{_PREFIX}*-*"):
         owner = folder.name.removeprefix(_PREFIX).partition("-")[0]
         if owner.isdecimal() and not psutil.pid_exists(int(owner)):
             shutil.rmtree(folder, ignore_errors=True)
@@ -137,6 +149,12 @@ def remove_mount_points(folder: Path) -> None:
             empty = status.st_mode == stat.S_IFREG | 0o444 and not status.st_size
             if empty and not path.parent.is_symlink():
                 path.unlink()
+
+
+def _temporary() -> Path:
+    """Sockets go below it, whose paths have 103 bytes at most. macOS's own leaves too few."""
+    usual = Path(tempfile.gettempdir()).resolve()
+    return usual if len(bytes(usual)) <= _LONGEST_TEMPORARY_PATH else Path("/tmp")
 
 
 def _installed_tools(path: list[Path]) -> Iterator[Path]:

@@ -1,6 +1,7 @@
-"""Anthropic's sandbox runtime: built into Claude Code for its shell, and `srt` for the checks."""
+"""Anthropic's sandbox runtime: built into Claude Code for its shell, and `srt` for the rest."""
 
 import json
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -14,6 +15,9 @@ from hub.runtime.sandbox.trial import failure_of
 INSTALL = "npm install -g @anthropic-ai/sandbox-runtime@0.0.78"
 _BUBBLEWRAP = ("bwrap", "--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "--dev", "/dev")
 _PEOPLES_FILES_ON_MACOS = ("/Users", "/Volumes", "/private/tmp", "/private/var/folders")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+CHATTER = re.compile(r'\[SandboxDebug\]|  +["\]]|\}$')
+REFUSED_HOST = re.compile(r"\[SandboxDebug\] No matching config rule, denying: ([\w.-]+):\d+")
 
 
 def rules(boundary: Boundary) -> dict[str, Any]:
@@ -30,12 +34,20 @@ def rules(boundary: Boundary) -> dict[str, Any]:
     }
 
 
-def confined(launcher: Launcher, boundary: Boundary, program: str) -> Launcher:
-    settings = boundary.private / "srt.json"
+def confined(
+    launcher: Launcher, boundary: Boundary, program: str, *, telling: bool = False
+) -> Launcher:
+    """If `telling`, standard error names each REFUSED_HOST, among much other CHATTER."""
+    settings = boundary.private / ("srt-telling.json" if telling else "srt.json")
     settings.write_text(json.dumps(rules(boundary)))
+    # By default, private addresses are tried without the proxy, and so are never reached.
+    listed = {re.sub(r"(?<!:):\d+$", "", each).strip("[]") for each in boundary.hosts}
+    own = ",".join(each for each in _LOOPBACK if each not in listed)
+    inside = (f"TMPDIR={boundary.temporary}", f"NO_PROXY={own}", f"no_proxy={own}")
+    start = (program, *["--debug"] * telling, "--settings", str(settings), "--")
     return replace(
         launcher,
-        wrapper=(program, "--settings", str(settings), "--", "env", f"TMPDIR={boundary.temporary}"),
+        wrapper=(*start, "env", *inside, "NODE_USE_ENV_PROXY=1"),
         environment={**launcher.environment, "TMPDIR": str(boundary.plumbing)},
     )
 

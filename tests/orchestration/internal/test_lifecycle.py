@@ -144,22 +144,22 @@ async def test_a_rate_limit_pauses_it_for_as_long_as_the_provider_says(org, prov
 
 
 @sqlite_only
-async def test_a_run_that_keeps_breaking_the_provider_is_held_and_never_fails(org, provider):
+async def test_a_run_that_keeps_breaking_the_provider_is_not_paid_for_without_end(
+    org, provider, monkeypatch
+):
     await approve(org, provider)
     agent = await hire(org)
-    task = await org.task(agent_id=agent["id"], status="backlog")
     provider.inject(Drop(), times=3)
-    await org.owner.patch(f"/tasks/{task['id']}", status="todo")
-    for count in (1, 2, 3, 4):
+    task = await org.task(agent_id=agent["id"])
+    for count in (1, 2, 3, 4, 5):
         await ended(org, task, count)
-        if count < 4:
-            provider.inject(Drop(), times=3, skip=1)
+        assert (await org.fresh(task))["execution"]["code"] == "runtime_paused"
+        if count == 5:
+            monkeypatch.setattr(probes, "MAX_WHOLE_RUNS_LOST", 0)
+        provider.inject(Drop(), times=3, skip=1)
         await org.owner.post(f"/internal-agents/{agent['id']}/probe")
+    assert [each["outcome"] for each in await ended(org, task, 6)] == ["outage"] * 5 + ["failed"]
     await reaches(org, await org.task(agent_id=agent["id"]), "in_review")
-    assert (await org.fresh(task))["execution"]["code"] == "breaker_outages"
-    for status in ("todo", "in_progress"):
-        await org.owner.patch(f"/tasks/{task['id']}", status=status)
-    assert [each["outcome"] for each in await ended(org, task, 5)] == ["outage"] * 4 + ["submitted"]
 
 
 @sqlite_only

@@ -69,7 +69,8 @@ async def test_a_task_is_worked_returned_resumed_and_accepted(
         first = await submission(org, task)
         assert "+ROUNDING = 'half up'" in first["evidence"]["diff"]
         assert [each["path"] for each in first["evidence"]["files"]] == ["src/refund.py"]
-        assert await comments(org, task) == ["Half way there.", CLEAN]
+        said, report, last = await comments(org, task)
+        assert (said, last) == ("Half way there.", CLEAN) and f'readable = ["{marker}"]' in report
         assert all(each in model.heard(0) for each in ("round half up", page, "Indent by three."))
         assert f"HUB_TASK_KEY={task['key']}" in model.heard()
         assert not any(each in model.heard() for each in ("Outside the work", KEY, "hub_lse_"))
@@ -134,6 +135,7 @@ async def test_the_shell_the_setup_and_the_checks_keep_to_the_hosts_settings(
     assert "exited with 1" in model.heard(4)
     report = (await comments(org, task))[0]
     assert 'network = ["localhost"]' in report
+    assert f"no setting allows:\n\n```\nWriting {repository}/.git/escaped" in report
     assert 'allowed_commands = ["python3 -m compileall"]' in report
     assert await ledger(org, task) == calls(executor, 6)
 
