@@ -9,7 +9,7 @@ from hub.runtime.errors import Outage
 _STATUS = re.compile(r"(?:status:?|API Error:) (\d{3})\b")
 _LIMIT = re.compile(
     r"(usage|rate|spend(ing)?)[ _](limit|cap)|hit your .{0,20}limit|quota|credit balance"
-    r"|out of credits",
+    r"|out of credits|upgrade to Plus",
     re.IGNORECASE,
 )
 _LOGIN = re.compile(

@@ -138,6 +138,7 @@ def test_a_line_past_the_limit_is_dropped_and_the_next_is_read(replay, monkeypat
     ("message", "status", "cause"),
     [
         ("You’ve hit your usage limit. Try again at 3:45 PM.", None, "usage_limit"),
+        ("To use Codex with your ChatGPT plan, upgrade to Plus", None, "usage_limit"),
         ("Credit balance is too low", 400, "usage_limit"),
         ("Not logged in · Please run /login", None, "login_expired"),
         ("Your access token could not be refreshed.", None, "login_expired"),
