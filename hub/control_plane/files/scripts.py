@@ -16,12 +16,14 @@ _ANNOUNCED = re.compile(
     re.IGNORECASE,
 )
 _CODE_BLOCK = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.DOTALL | re.MULTILINE)
+# The model reads a kilobyte at each end, which a licence in comments would fill.
+_COMMENT_MARKS = ("#", "//", "::", "rem ", "REM ")
 _LANGUAGES = frozenset(
     {"awk", "batch", "javascript", "lua", "perl", "php", "powershell", "python", "ruby", "shell"}
     | {"typescript", "vba"}
 )
-# Below this, it takes notes and settings files for code.
-_SURE = 0.9
+# It takes a few lines of notes or settings for code more readily than a whole file of them.
+_SURE, _SURE_OF_SHORT_TEXT, _SHORT_WORDS = 0.7, 0.9, 25
 
 
 def announces_a_script(text: str) -> bool:
@@ -29,8 +31,12 @@ def announces_a_script(text: str) -> bool:
 
 
 def reads_as_code(text: str) -> bool:
-    guess = _model().identify_bytes(_CODE_BLOCK.sub("", text).encode())
-    return guess.output.label in _LANGUAGES and guess.score >= _SURE
+    # Windows line ends alone would make it think of a batch file.
+    lines = _CODE_BLOCK.sub("", text).splitlines()
+    bare = "".join(f"{line}\n" for line in lines if not line.lstrip().startswith(_COMMENT_MARKS))
+    guess = _model().identify_bytes(bare.encode())
+    sure = _SURE_OF_SHORT_TEXT if len(bare.split()) < _SHORT_WORDS else _SURE
+    return guess.output.label in _LANGUAGES and guess.score >= sure
 
 
 @cache

@@ -70,6 +70,9 @@ def test_allowed(judge, name, data, media_type):
         b'tidy() {\n  rm -r "$1"\n}\ncase "$1" in\n  a) tidy a;;\nesac\n',
         b'my $x = shift;\nforeach my $f (@ARGV) { unlink $f or die "no $f"; }\nprint "done";\n',
         b"Dir.glob('*').each do |f|\n  File.delete(f)\nend\nputs 'done'\n",
+        b"# Anyone may copy this work, and no one answers for what it does.\n" * 30
+        + b'for f in "$@"; do\n  [ -f "$f" ] && rm "$f"\ndone\n'
+        + b"# The end of the work, and of what there is to say about it.\n" * 30,
         b"const fs = require('fs');\nfs.rmSync('a');\n",
         b'Set sh = CreateObject("WScript.Shell")\r\nsh.Run "calc"\r\n',
         "$all = Get-ChildItem\r\nRemove-Item -Recurse $all".encode("utf-16"),
