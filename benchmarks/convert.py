@@ -2,6 +2,7 @@
 
 python -m venv PEERS
 PEERS/bin/pip install 'markitdown[pdf,docx,xlsx,pptx]' pypdfium2 firecrawl-anydoc office-oxide
+PEERS/bin/pip install html-to-markdown marklas
 HUB_CORPUS=FOLDER python -m benchmarks.convert PEERS/bin/python
 """
 
@@ -13,10 +14,10 @@ import subprocess
 import sys
 import tempfile
 import unicodedata
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.convert_seen import seen
 from tests.connectors.convert import builders
 
 # The first peer of each format is the one that speed is compared with.
@@ -25,6 +26,9 @@ PEERS = {
     "documents/*.docx": ("markitdown", "office_oxide", "anydoc"),
     "documents/*.xlsx": ("markitdown", "office_oxide", "anydoc"),
     "documents/*.pptx": ("markitdown", "office_oxide", "anydoc"),
+    "documents/*.od?": ("anydoc",),
+    "documents/*.html": ("markitdown", "html_to_markdown"),
+    "atlassian/adf/*.json": ("marklas",),
     "atlassian/storage/*.xml": ("markdownify",),
 }
 
@@ -40,11 +44,15 @@ def run(python: str, converter: str, paths: list[Path]) -> list[Run | None]:
     return [row and Run(*row) for row in map(json.loads, output.stdout.splitlines())]
 
 
-def words(result: Run | None) -> set[str]:
+def words(text: str) -> set[str]:
     """Letters only, since each converter spells numbers and dates in its own way."""
-    text = unicodedata.normalize("NFKC", result.text if result else "")
-    text = re.sub(r"\]\([^)]*\)|<br ?/?>", " ", text).replace("*", "").replace("\\", "")
-    return set(re.findall(r"[^\W\d_]{2,}", text.lower()))
+    return set(re.findall(r"[^\W\d_]{2,}", unicodedata.normalize("NFKC", text).lower()))
+
+
+def words_given(result: Run | None) -> set[str]:
+    """A word counts even where Markdown's marks for emphasis, code or a link stand inside it."""
+    text = result.text if result else ""
+    return words(text) | words(re.sub(r"\]\([^)]*\)|[\[*`\\]", "", text))
 
 
 def report_speed(label: str, peer: str, ours: list[Run | None], theirs: list[Run | None]) -> None:
@@ -59,19 +67,16 @@ def report_speed(label: str, peer: str, ours: list[Run | None], theirs: list[Run
 
 
 def report_recall(results: dict[str, list[Run | None]], paths: list[Path]) -> None:
-    """A file's words are the different words that at least two of the three peers find in it."""
-    found = {name: list(map(words, runs)) for name, runs in results.items()}
-    votes = [
-        Counter(word for name in found if name != "hub" for word in found[name][index])
-        for index in range(len(paths))
-    ]
-    expected = [{word for word, count in each.items() if count > 1} for each in votes]
-    for name, sets in found.items():
-        kept = sum(len(own & wanted) for own, wanted in zip(sets, expected, strict=True))
-        print(f"  recall of {name}: {kept / sum(map(len, expected)):.4f}")
-    for path, own, wanted in zip(paths, found["hub"], expected, strict=True):
-        if missing := sorted(wanted - own):
-            print(f"    hub lacks {len(missing)} in {path.name}: {' '.join(missing[:12])}")
+    """The share that each tool keeps of the different words that a reader sees in each file."""
+    expected = [words(seen(path)) for path in paths]
+    total = sum(map(len, expected))
+    for name, runs in results.items():
+        lacking = [wanted - words_given(own) for wanted, own in zip(expected, runs, strict=True)]
+        lost = sum(map(len, lacking))
+        print(f"  recall of {name}: {1 - lost / total:.4f}, lacks {lost} of {total:,} words")
+        for path, missing in zip(paths, lacking, strict=True):
+            if missing and name == "hub":
+                print(f"    in {path.name}: {' '.join(sorted(missing))}")
 
 
 def large_file(ending: str, size: int) -> bytes:
@@ -108,8 +113,7 @@ def main(peers: str) -> None:
         results = {"hub": run(sys.executable, "hub", paths)}
         results |= {name: run(peers, name, paths) for name in names}
         report_speed(pattern, names[0], results["hub"], results[names[0]])
-        if len(names) > 1:
-            report_recall(results, paths)
+        report_recall(results, paths)
     report_growth(peers)
 
 

@@ -28,6 +28,10 @@ def load(name: str) -> Callable[[Path], str]:
             return lambda path: str(converter.convert(path).markdown)
         case "markdownify":
             return lambda path: str(library.markdownify(path.read_text()))
+        case "html_to_markdown":
+            return lambda path: str(library.convert(path.read_text(errors="replace")).content)
+        case "marklas":
+            return lambda path: str(library.to_md(json.loads(path.read_bytes())))
         case "pypdfium2":
             return lambda path: "\n".join(
                 page.get_textpage().get_text_bounded() for page in library.PdfDocument(path)
