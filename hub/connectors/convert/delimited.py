@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import chain, islice, takewhile
 
 from hub.connectors.convert import markdown as md
-from hub.connectors.convert.plain import decode_with_warnings
+from hub.connectors.convert.encodings import decode
 from hub.connectors.convert.result import ConversionError, Converted, finish
 
 # On a tie the first wins: a comma is the likeliest of these to be part of a value, as in 12,50.
@@ -22,7 +22,7 @@ csv.field_size_limit(2**31 - 1)
 
 def read_delimited(data: bytes) -> tuple[dict[int, list[str]], list[str]]:
     """The rows that hold something, by the number that a spreadsheet shows, and warnings."""
-    text, warnings = decode_with_warnings(data)
+    text, warnings = decode(data)
     text = text.replace(_END, "")
     if hint := _EXCEL_HINT.match(text):
         separator, text = hint[1], text[hint.end() :]

@@ -6,6 +6,7 @@ Each converter is imported when it is first needed, in the worker that needs it.
 from pathlib import Path, PurePath
 
 from hub.connectors.convert import limits
+from hub.connectors.convert.encodings import decode
 from hub.connectors.convert.result import ConversionError, Converted
 
 
@@ -112,8 +113,10 @@ def _convert_text(data: bytes, ending: str, base_url: str) -> Converted:
     if ending == "xml":
         from hub.connectors.convert.storage import is_storage, storage_to_markdown
 
-        if is_storage(text := plain.decode(data)):
-            return storage_to_markdown(text)
+        text, warnings = decode(data, markup=True)
+        if is_storage(text):
+            page = storage_to_markdown(text)
+            return page._replace(warnings=warnings + page.warnings)
     if ending in _CODE:
         return plain.code_to_markdown(data, ending)
     if ending in _MARKDOWN:

@@ -5,7 +5,7 @@ import re
 from lxml.etree import _Element as Element
 
 from hub.connectors.convert.elements import ElementReader, parse
-from hub.connectors.convert.plain import decode
+from hub.connectors.convert.encodings import decode
 from hub.connectors.convert.result import Converted
 from hub.connectors.convert.stylesheet import Stylesheet, applies_to_screen
 from hub.safety.invisible import drop_invisible
@@ -27,7 +27,7 @@ def html_to_markdown(
     data: bytes | str, *, base_url: str = "", charset: str | None = None
 ) -> Converted:
     """`base_url` completes relative links, and `charset` is the one the server named, if any."""
-    root = _parse_page(data, charset)
+    root, warnings = _parse_page(data, charset)
     sheets = [
         style.text or ""
         for style in root.iter("style")
@@ -38,17 +38,18 @@ def html_to_markdown(
     if (base := root.find("head/base[@href]")) is not None:
         reader.base_url = reader.address(base.get("href", ""))
     # With styles that hub can't see, white text may well be on a dark ground.
-    return reader.convert(root, Ink(background="unknown") if has_linked_styles else Ink())
+    page = reader.convert(root, Ink(background="unknown") if has_linked_styles else Ink())
+    return page._replace(warnings=warnings + page.warnings)
 
 
 def html_title(data: bytes | str, *, charset: str | None = None) -> str:
-    title = _parse_page(data, charset).findtext("head/title") or ""
+    title = _parse_page(data, charset)[0].findtext("head/title") or ""
     return " ".join(drop_invisible(title)[0].split())
 
 
-def _parse_page(data: bytes | str, charset: str | None) -> Element:
-    source = data if isinstance(data, str) else decode(data, charset)
-    return parse(_DOCUMENT_END.sub("", source))
+def _parse_page(data: bytes | str, charset: str | None) -> tuple[Element, list[str]]:
+    source, warnings = (data, []) if isinstance(data, str) else decode(data, charset, markup=True)
+    return parse(_DOCUMENT_END.sub("", source)), warnings
 
 
 class _PageReader(ElementReader):

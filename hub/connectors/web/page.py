@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from dataclasses import dataclass
 from email.message import EmailMessage
 from functools import partial
@@ -11,7 +12,8 @@ from pathlib import PurePosixPath
 from yarl import URL
 
 from hub.connectors.base import Download, Render
-from hub.connectors.convert.formats import is_convertible
+from hub.connectors.convert.encodings import decode
+from hub.connectors.convert.formats import convert_file, is_convertible
 from hub.connectors.convert.html import html_title, html_to_markdown
 from hub.connectors.convert.plain import code_to_markdown
 from hub.connectors.convert.result import ConversionError, Converted
@@ -70,7 +72,10 @@ class Page:
     def title(self) -> str:
         if self.suffix != ".html":
             return self.name
-        return html_title(self.body[:HEAD_BYTES], charset=self.charset) or self.url.human_repr()
+        with suppress(ConversionError):  # Converting the page says what is wrong with it.
+            if title := html_title(self.body[:HEAD_BYTES], charset=self.charset):
+                return title
+        return self.url.human_repr()
 
     def content(self) -> Render | Download:
         if self.suffix == ".html":
@@ -78,6 +83,8 @@ class Page:
         suffix = self.suffix
         if self.media_type == "text/plain" and not is_convertible(f"page{suffix}"):
             suffix = ".txt"
+        if self.charset not in (None, "utf-8") and suffix in (".txt", ".md", ".csv", ".tsv"):
+            return Render(partial(_text_to_markdown, self.body, suffix, self.charset))
         if is_convertible(f"page{suffix}"):
             return Download(PurePosixPath(self.name).stem + suffix, self._chunks(), len(self.body))
         if self.media_type.startswith("text/") or self.media_type.endswith(("json", "xml", "yaml")):
@@ -101,6 +108,10 @@ class Page:
 
 def _looks_like_sign_in(url: URL) -> bool:
     return _SIGN_IN.search(f"{url.host}{url.path}") is not None
+
+
+def _text_to_markdown(body: bytes, suffix: str, charset: str | None) -> Converted:
+    return convert_file(decode(body, charset)[0].encode(), f"page{suffix}")
 
 
 def _to_markdown(body: bytes, url: str, charset: str | None) -> Converted:

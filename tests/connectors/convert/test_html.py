@@ -102,6 +102,28 @@ def test_encodings():
     assert html_title("<title>Café\n menu</title>".encode()) == "Café menu"
 
 
+@pytest.mark.parametrize(
+    ("page", "encoding", "charset"),
+    [
+        ("<meta charset=iso-8859-15>\n<p>5 €", "iso8859-15", None),
+        ("<meta charset=iso-8859-1>\n<p>5 €", "cp1252", None),
+        ("<meta charset=iso-8859-1>\n<p>5 €", "utf-8", None),
+        ("<meta charset=koi8-r>\n<p>5 €", "cp1252", "latin1"),
+        ("<p>5 €", "utf-8", "iso-8859-1"),
+        ("<p>5 €", "utf-16", "iso-8859-1"),
+        ("<p>5 €", "utf-32", "unheard-of"),
+    ],
+)
+def test_a_declared_encoding_is_followed_unless_the_bytes_are_unicode(page, encoding, charset):
+    assert html_to_markdown(page.encode(encoding), charset=charset)[::2] == ("5 €", [])
+
+
+def test_a_guessed_encoding_brings_a_warning():
+    converted = html_to_markdown("<meta charset=utf-8>\n<p>Café crème".encode("cp1252"))
+    assert converted.markdown == "Café crème"
+    assert "Read as Windows-1252" in converted.warnings[0]
+
+
 @pytest.mark.parametrize("depth", [1500, 50_000])
 def test_endless_nesting_is_refused(depth):
     with pytest.raises(ConversionError, match="nested too deeply"):

@@ -47,7 +47,9 @@ def test_an_unclosed_quote_names_its_line():
         ("Привет мир, как дела", "iso8859-5"),
         ("tea £5, cake £3", "cp1252"),
         ("Hélène;Genève", "cp1252"),
-        ("Niccolò è così", "cp1252"),
+        ("Niccolò è già a Forlì, così può restare", "cp1252"),
+        ("Die Größe der Räume für Gäste wird geprüft, und Änderungen sind möglich.", "mac-roman"),
+        ("Η συνάντηση θα γίνει την Τετάρτη. Άλλες ώρες δεν υπάρχουν.", "cp1253"),
         ("Spotkanie odbędzie się w środę.", "cp1250"),
         ("Příliš žluťoučký kůň", "cp1250"),
         ("Árvíztűrő tükörfúrógép, Győr", "cp1250"),
@@ -63,6 +65,18 @@ def test_older_encodings_are_read_with_a_warning(text, encoding):
     converted = text_to_markdown(text.encode(encoding))
     assert converted.markdown == text
     assert "Read as" in converted.warnings[0]
+
+
+@pytest.mark.parametrize(("text", "word"), [("20 °C", "°C"), ("Niccolò è così", "Niccolò")])
+def test_a_close_call_is_refused_with_both_readings(text, word):
+    with pytest.raises(ConversionError, match=f"could read .*'{word}'.*Save it as UTF-8"):
+        csv_to_markdown(text.encode("cp1252"))
+
+
+def test_a_stray_byte_in_unicode_costs_one_character():
+    converted = text_to_markdown("Größe für Gäste, ".encode() * 3 + b"caf\xe9 au lait")
+    assert converted.markdown.endswith("für Gäste, caf\ufffd au lait")
+    assert "could not be read" in converted.warnings[0]
 
 
 def test_the_first_accent_may_come_late():

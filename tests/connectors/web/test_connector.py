@@ -59,6 +59,11 @@ async def test_a_page_is_titled_decoded_and_linked_from_where_it_ended_up(site, 
     assert await driver.text(item) == f"Größe [next]({site.url}/new/b)"
 
 
+async def test_text_is_read_in_the_encoding_that_its_site_names(site, driver):
+    address = site.put("/a.txt", "5 €".encode("iso8859-15"), "text/plain; charset=iso-8859-15")
+    assert await driver.read(address) == "5 €"
+
+
 async def test_a_file_is_named_by_its_type_or_its_header(site, driver):
     named = {"Content-Disposition": "attachment; filename*=UTF-8''Pl%C3%A4ne.docx"}
     expected = {
