@@ -114,7 +114,6 @@ def test_adf():
         return made
 
     def parse(document):
-        adf.account_ids(document)
         with suppress(ConversionError):
             adf.adf_to_markdown(document).markdown.encode()
 

@@ -22,24 +22,8 @@ def is_adf(value: object) -> bool:
     return isinstance(value, dict) and value.get("type") == "doc" and "content" in value
 
 
-def account_ids(document: Node) -> set[str]:
-    """The people who are mentioned without a name, for the caller to look up."""
-    return {
-        _attribute(node, "id")
-        for node in _descendants(document)
-        if node.get("type") == "mention" and not _attribute(node, "text")
-    } - {""}
-
-
-def adf_to_markdown(
-    document: Node,
-    *,
-    users: Mapping[str, str] | None = None,
-    media: Mapping[str, str] | None = None,
-    heading_offset: int = 0,
-) -> Converted:
-    """`users` and `media` give names for account ids and file names for media ids."""
-    reader = _Reader(users or {}, media or {}, heading_offset)
+def adf_to_markdown(document: Node, *, heading_offset: int = 0) -> Converted:
+    reader = _Reader(heading_offset)
     try:
         return reader.notes.finish(reader.read(document))
     except RecursionError:
@@ -74,8 +58,8 @@ def _attribute(node: Node, name: str) -> str:
 
 
 class _Reader:
-    def __init__(self, users: Mapping[str, str], media: Mapping[str, str], offset: int) -> None:
-        self.users, self.media, self.heading_offset = users, media, offset
+    def __init__(self, heading_offset: int) -> None:
+        self.heading_offset = heading_offset
         self.notes = Notes()
         self.background = ""
 
@@ -193,7 +177,7 @@ class _Reader:
         )
 
     def _mention(self, node: Node, flow: Flow) -> None:
-        flow.words(macros.mention(_attribute(node, "id"), self.users, _attribute(node, "text")))
+        flow.words(macros.mention(_attribute(node, "text")))
 
     def _emoji(self, node: Node, flow: Flow) -> None:
         flow.text(_attribute(node, "text") or _attribute(node, "shortName"))
@@ -224,7 +208,7 @@ class _Reader:
 
     def _media(self, node: Node, flow: Flow) -> None:
         url = _attribute(node, "url")
-        name = self.media.get(_attribute(node, "id")) or _attribute(node, "__fileName")
+        name = _attribute(node, "__fileName")
         description = _attribute(node, "alt")
         is_file = node["type"] == "mediaInline" or not (description or url)
         if name:

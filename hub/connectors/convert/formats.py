@@ -47,7 +47,7 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", _OLE))
 
 
-def convert_file(source: bytes | Path, name: str, base_url: str | None = None) -> Converted:
+def convert_file(source: bytes | Path, name: str) -> Converted:
     """Converts in this process, with no limit of time or memory. The server uses `pool`."""
     data = source if isinstance(source, bytes) else _read(source)
     limits.check_file_size(len(data))
@@ -63,7 +63,7 @@ def convert_file(source: bytes | Path, name: str, base_url: str | None = None) -
 
         return convert_package(data)
     _refuse_unreadable(data, ending)
-    converted = _convert_text(data, ending, base_url or "")
+    converted = _convert_text(data, ending)
     if not converted.markdown:
         raise ConversionError("This file is empty: it has no text that a reader can see.")
     return converted
@@ -97,13 +97,13 @@ def _refuse_unreadable(data: bytes, ending: str) -> None:
         )
 
 
-def _convert_text(data: bytes, ending: str, base_url: str) -> Converted:
+def _convert_text(data: bytes, ending: str) -> Converted:
     from hub.connectors.convert import plain
 
     if ending in _HTML:
         from hub.connectors.convert.html import html_to_markdown
 
-        return html_to_markdown(data, base_url=base_url)
+        return html_to_markdown(data)
     if ending in _DELIMITED:
         from hub.connectors.convert.delimited import csv_to_markdown
 

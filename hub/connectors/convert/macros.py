@@ -60,8 +60,8 @@ def file_name(url: str) -> str:
     return unquote(path.rpartition("/")[2])
 
 
-def mention(account_id: str, users: Mapping[str, str], stored_name: str = "") -> str:
-    return "@" + (users.get(account_id) or stored_name.lstrip("@") or "unknown user")
+def mention(name: str) -> str:
+    return "@" + (name.lstrip("@") or "unknown user")
 
 
 def write_macro(

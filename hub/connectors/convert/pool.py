@@ -18,8 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from hub.connectors.convert import limits
-from hub.connectors.convert.formats import convert_file
-from hub.connectors.convert.result import ConversionError, Converted
+from hub.connectors.convert.result import ConversionError
 
 T = TypeVar("T")
 
@@ -99,15 +98,6 @@ class ConverterPool:
         self._limits = seconds, memory
         self._threads = ThreadPoolExecutor(size or min(os.cpu_count() or 1, 4), "convert")
         self._workers: dict[int, _Worker] = {}
-
-    async def convert(
-        self, source: bytes | Path, name: str, *, base_url: str | None = None
-    ) -> Converted:
-        """Sanitized Markdown for a file's bytes or path, or a `ConversionError` that says why not.
-
-        The ending of `name` tells the text formats apart. `base_url` resolves a page's links.
-        """
-        return await self.run(convert_file, source, name, base_url)
 
     async def run(self, function: Callable[..., T], *args: Any) -> T:
         """Calls a module-level function in a worker. Any failure there is a `ConversionError`."""

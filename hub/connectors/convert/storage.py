@@ -98,7 +98,7 @@ class _StorageReader(ElementReader):
             return ""
         if resource.tag == "ri:user":
             account_id = resource.get("ri:account-id") or resource.get("ri:userkey", "")
-            return macros.mention(account_id, self._users, resource.get("ri:username", ""))
+            return macros.mention(self._users.get(account_id) or resource.get("ri:username", ""))
         return next(filter(None, map(resource.get, _RESOURCE_NAMES)), "")
 
     def _target(self, resource: Element | None) -> str:

@@ -48,9 +48,13 @@ def macro(name, body="", **parameters):
         ),
         (node("status", text="DONE"), macro("status", title="DONE", colour="Green"), "[DONE]"),
         (node("date", timestamp="1775778900000"), '<time datetime="2026-04-09"/>', "2026-04-09"),
-        (node("mention", id="7"), '<ac:link><ri:user ri:account-id="7"/></ac:link>', "@Ada"),
         (
-            node("media", id="m"),
+            node("mention", id="7", text="@Ada"),
+            '<ac:link><ri:user ri:account-id="7"/></ac:link>',
+            "@Ada",
+        ),
+        (
+            node("media", id="m", __fileName="a.png"),
             '<ac:image><ri:attachment ri:filename="a.png"/></ac:image>',
             "[Image: a.png]",
         ),
@@ -82,9 +86,8 @@ def macro(name, body="", **parameters):
     ],
 )
 def test_both_formats_agree(tree, body, expected):
-    users = {"7": "Ada"}
-    from_adf = adf_to_markdown(node("doc", tree), users=users, media={"m": "a.png"})
-    from_storage = storage_to_markdown(body, users=users)
+    from_adf = adf_to_markdown(node("doc", tree))
+    from_storage = storage_to_markdown(body, users={"7": "Ada"})
     assert from_adf.markdown == from_storage.markdown == expected
     assert expected or (from_adf.warnings and from_storage.warnings)
 
@@ -126,7 +129,6 @@ def test_recognition_and_mentions():
     assert not adf.is_adf([{"type": "doc"}])
     assert storage.is_storage("<p>Hello</p>")
     assert not storage.is_storage('<?xml version="1.0"?><project><p>x</p></project>')
-    assert adf.account_ids(node("doc", node("mention", id="1"))) == {"1"}
     assert storage.account_ids('<ri:user ri:account-id="1"/>') == {"1"}
 
 

@@ -5,6 +5,7 @@ import time
 import psutil
 import pytest
 
+from hub.connectors.convert.formats import convert_file
 from hub.connectors.convert.limits import MEGABYTE
 from hub.connectors.convert.pool import ConverterPool
 from hub.connectors.convert.result import ConversionError
@@ -22,7 +23,7 @@ async def test_a_worker_starts_on_first_use_and_is_used_again():
     pool = ConverterPool(size=1)
     assert len(psutil.Process().children()) == before
     worker = await pool.run(os.getpid)
-    assert (await pool.convert(b"a,b\n1,2", "x.csv")).markdown.startswith("| a | b |")
+    assert (await pool.run(convert_file, b"a,b\n1,2", "x.csv")).markdown.startswith("| a | b |")
     assert await pool.run(os.getpid) == worker != os.getpid()
     pool.close()
     assert not psutil.pid_exists(worker)
@@ -39,7 +40,7 @@ async def test_a_worker_starts_on_first_use_and_is_used_again():
 )
 async def test_a_failure_costs_one_document(pool, call, cause):
     failed, following = await asyncio.gather(
-        pool.run(*call), pool.convert(b"Still here", "a.txt"), return_exceptions=True
+        pool.run(*call), pool.run(convert_file, b"Still here", "a.txt"), return_exceptions=True
     )
     assert isinstance(failed, ConversionError)
     assert cause in str(failed)
