@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from hub.connectors.convert import markdown as md
 from hub.protocol.wording import CHECKBOXES
+from hub.safety.escaping import escape_inline, escape_line_starts
 from hub.safety.tangles import Tangled, limited
 
 if TYPE_CHECKING:
@@ -100,13 +101,13 @@ def write_runs(runs: Sequence[Run]) -> str:
         lines = "".join(run.text for run in group).split("\n")
         written += "\n".join(_write(line, style) for line in lines)
     # Four spaces would start a block of code.
-    return md.escape_line_starts(re.sub(r"(?m)^[ \t]+", "", written).strip())
+    return escape_line_starts(re.sub(r"(?m)^[ \t]+", "", written).strip())
 
 
 def _write(text: str, style: Run) -> str:
     if not (core := text.strip()):
         return text
-    written = md.code_span(core) if style.code else md.escape_inline(core)
+    written = md.code_span(core) if style.code else escape_inline(core)
     if style.url and SAFE_LINK.match(style.url):
         written = md.link("" if core == style.url else written, style.url)
     for is_on, mark in ((style.strike, "~~"), (style.italic, "*"), (style.bold, "**")):

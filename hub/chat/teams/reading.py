@@ -9,6 +9,7 @@ import lxml.html
 from hub.chat.markup import file_list
 from hub.connectors.convert import markdown as md
 from hub.connectors.convert.html import html_to_markdown
+from hub.safety.escaping import escape
 
 MENTION = "http://schema.skype.com/Mention"
 
@@ -21,7 +22,7 @@ def to_markdown(content: dict[str, Any]) -> str:
         named = re.sub(
             r"<at>([^<]*)</at>", lambda tag: "" if tag[1] in bot_names else tag[1], content["text"]
         )
-        text = md.escape(html.unescape(named).replace("\u00a0", " ").replace("\r\n", "\n").strip())
+        text = escape(html.unescape(named).replace("\u00a0", " ").replace("\r\n", "\n").strip())
     return md.join_blocks([text.strip(), file_list(content["files"])])
 
 

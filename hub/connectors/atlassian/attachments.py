@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from hub.connectors.base import Attachment
-from hub.connectors.convert.markdown import escape_inline, heading
+from hub.connectors.convert.markdown import heading
+from hub.safety.escaping import escape_inline
 
 
 def attachment_section(attachments: Sequence[Attachment]) -> list[str]:

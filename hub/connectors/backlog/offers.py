@@ -15,7 +15,6 @@ from hub.connectors.sources.linked import check_item
 from hub.connectors.sources.service import sources_of
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
-from hub.control_plane.branches.roll_up import as_typed
 from hub.control_plane.hub import Hub
 from hub.control_plane.tasks.reviews import review_task
 from hub.errors import Conflict
@@ -23,6 +22,7 @@ from hub.protocol.backlog import AcceptWithJira, JiraOffer, OfferedTransition
 from hub.protocol.base import Page
 from hub.protocol.proposals import Action, ProposalDecision, ProposalView, Suggestion
 from hub.protocol.tasks import Review
+from hub.safety.escaping import escape_inline
 from hub.store.statements import among, sql
 from hub.store.tables.agents import Agent
 from hub.store.tables.backlog import IssueLink
@@ -149,7 +149,7 @@ def _waiting(db: Db, actor: Actor, task_id: str) -> _Waiting | None:
     author = Actor("agent", agents[0].id, names, task.org_id)
     said = [db.get(Comment, each.comment_id).body for each in parts]
     if submission.agent_id is None:
-        titles = [as_typed(db.get(Task, each.task_id).title) for each in parts]
+        titles = [escape_inline(db.get(Task, each.task_id).title) for each in parts]
         said = [f"**{title}**\n\n{words}" for title, words in zip(titles, said, strict=True)]
     return _Waiting(task, link, submission, author, parts[0].lease_id or "", "\n\n".join(said))
 

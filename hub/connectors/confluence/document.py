@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from hub.connectors.atlassian.attachments import attachment_section
 from hub.connectors.base import Attachment
-from hub.connectors.convert.markdown import escape_inline, heading, join_blocks
+from hub.connectors.convert.markdown import heading, join_blocks
 from hub.connectors.convert.result import Converted, finish
 from hub.connectors.convert.storage import storage_to_markdown
+from hub.safety.escaping import escape_inline
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from itertools import chain, islice, takewhile
 from hub.connectors.convert import markdown as md
 from hub.connectors.convert.encodings import decode
 from hub.connectors.convert.result import ConversionError, Converted, finish
+from hub.safety.escaping import escape, escape_inline
 
 # On a tie the first wins: a comma is the likeliest of these to be part of a value, as in 12,50.
 _SEPARATORS = "\t;|,"
@@ -35,8 +36,8 @@ def csv_to_markdown(data: bytes) -> Converted:
     numbered, warnings = read_delimited(data)
     rows = list(numbered.values())
     titles = _count_titles(rows)
-    blocks = [md.escape(" ".join(filter(None, row))) for row in rows[:titles]]
-    table = md.table([md.escape_inline(value) for value in row] for row in rows[titles:])
+    blocks = [escape(" ".join(filter(None, row))) for row in rows[:titles]]
+    table = md.table([escape_inline(value) for value in row] for row in rows[titles:])
     return finish(md.join_blocks([*blocks, table]), warnings)
 
 

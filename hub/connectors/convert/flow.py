@@ -12,6 +12,7 @@ from operator import itemgetter
 from hub.connectors.convert import markdown as md
 from hub.connectors.convert.result import Converted, finish
 from hub.protocol.wording import plural
+from hub.safety.escaping import escape_inline, escape_line_starts
 from hub.safety.markup import Change, is_safe_link
 
 BOLD, ITALIC, STRIKE, RAISED, CODE = 1, 2, 4, 8, 16
@@ -80,7 +81,7 @@ def _paragraph(runs: list[Run]) -> str:
     if len(runs) == 1 and not runs[0][1] and not runs[0][2]:
         if runs[0][0].isspace():
             return ""
-        text = md.escape_inline(_tidy(runs[0][0]))
+        text = escape_inline(_tidy(runs[0][0]))
     else:
         pieces = [""]
         for href, group in groupby(_spaced(runs), key=itemgetter(2)):
@@ -91,7 +92,7 @@ def _paragraph(runs: list[Run]) -> str:
         text = "".join(pieces)
     if "\n" in text:
         text = "  \n".join(filter(None, map(str.strip, text.split("\n"))))
-    return md.escape_line_starts(text.strip())
+    return escape_line_starts(text.strip())
 
 
 def _spaced(runs: list[Run]) -> list[Run]:
@@ -156,7 +157,7 @@ def _leaf(text: str, kind: int) -> str:
         before, core, after = _split_spaces(text)
         if core and not _READS_FLAT.fullmatch(core):  # 10³ must not become 103.
             text = before + (f"^{core}" if core.isalnum() else f"^({core})") + after
-    return md.escape_inline(_tidy(text))
+    return escape_inline(_tidy(text))
 
 
 def _split_spaces(text: str) -> tuple[str, str, str]:

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 from hub.connectors.convert import markdown as md
 from hub.connectors.convert.flow import Flow, Notes
+from hub.safety.escaping import escape_inline
 
 _PANELS = frozenset({"info", "note", "tip", "warning", "success", "error"})
 _SHOW_NOTHING = frozenset({"anchor", "toc", "pagetreesearch", "livesearch"})
@@ -43,7 +44,7 @@ def titled(title: str, body: str) -> str:
 
 def _bold(text: str) -> str:
     text = " ".join(text.split())
-    return f"**{md.escape_inline(text)}**" if text else ""
+    return f"**{escape_inline(text)}**" if text else ""
 
 
 def status(title: str) -> str:

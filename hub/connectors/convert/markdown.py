@@ -1,4 +1,4 @@
-"""Writes GitHub-flavoured Markdown. Only `escape` and the code functions take plain text."""
+"""Writes GitHub-flavoured Markdown. Only the code functions take plain text; escape the rest."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,47 +6,17 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from hub.connectors.convert.result import ConversionError
+from hub.safety.escaping import escape_inline
 
 MAX_TABLE_CELLS = 5_000_000
 _MAX_COLUMN_SPAN = 1000
 MAX_REPEATED_CHARS = 200
 
-# Only what would be read as markup is escaped: snake_case, 3 * 4, [1] and C:\Users stay as typed.
-_INLINE_MARKUP = re.compile(
-    r"[\\`*_~<&\]](?:(?<=`)|(?<=\\)(?![^\W_]| )|(?<=\*)(?:(?<! \*)|(?! ))"
-    r"|(?<=_)(?:(?<![^\W_]_)|(?![^\W_]))|(?<=~)(?:(?=~)|(?<=~~))"
-    r"|(?<=<)(?![\s=\d])|(?<=&)(?=#?\w+;)|(?<=\])(?=[(:]))"
-)
-_BLOCK_MARKUP = re.compile(
-    r"\n[ \t]*+(?:\d{1,9}+(?=[.)](?:\s|$))"
-    r"|(?=>|(?:#{1,6}|[-+*])(?:\s|$)|[-=|:][-=|: \t]*+(?:\n|$)))"
-)
 _BACKTICKS = re.compile(r"`+")
 _UNSAFE_IN_TARGET = re.compile(r"[\s()<>\\`|\"]")
 _BRACKET = re.compile(r"\\.|([\[\]])")
 _FENCE = re.compile(r"([ >]*(?:(?:-|\d+\.) +)*)(`{3,})[^`]*")
 _TABLE_RULE = re.compile(r"[ >]*(?:\| --- )+\|")
-
-
-def escape(text: str) -> str:
-    """Plain text as Markdown that reads the same, safe at the start of a line."""
-    return escape_line_starts(escape_inline(text))
-
-
-def escape_inline(text: str) -> str:
-    """As `escape`, for text within a line or a table cell."""
-    return _INLINE_MARKUP.sub(_backslashed, text)
-
-
-def _backslashed(match: re.Match[str]) -> str:
-    return "\\" + match[0]
-
-
-def escape_line_starts(markdown: str) -> str:
-    """Keeps the lines of a paragraph from being read as headings, lists, quotes or rules."""
-    if markdown[:1].isalpha() and "\n" not in markdown:
-        return markdown
-    return _BLOCK_MARKUP.sub(lambda match: match[0] + "\\", "\n" + markdown)[1:]
 
 
 def code_span(text: str) -> str:

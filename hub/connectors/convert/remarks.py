@@ -2,6 +2,7 @@
 
 from hub.connectors.convert import macros, markdown
 from hub.connectors.convert.result import ConversionError
+from hub.safety.escaping import escape, escape_inline
 
 _SUPERSCRIPTS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
@@ -13,16 +14,16 @@ def superscript(text: str) -> str:
 
 def place(kind: str, name: str = "") -> str:
     """The heading by which a passage is cited: "Page 3", "Sheet: Costs", "Slide 2: Plan"."""
-    return markdown.heading(2, f"{kind}: {markdown.escape_inline(name)}" if name.strip() else kind)
+    return markdown.heading(2, f"{kind}: {escape_inline(name)}" if name.strip() else kind)
 
 
 def picture(file_name: str, description: str = "") -> str:
-    return markdown.escape_inline(macros.image(file_name, " ".join(description.split())))
+    return escape_inline(macros.image(file_name, " ".join(description.split())))
 
 
 def comment(author: str, text: str, on: str = "") -> str:
     label = "Comment" + (f" on {on}" if on else "") + (f" by {author}" if author.strip() else "")
-    return markdown.block_quote(markdown.escape("\n".join(f"{label}: {text.strip()}".splitlines())))
+    return markdown.block_quote(escape("\n".join(f"{label}: {text.strip()}".splitlines())))
 
 
 def nothing_to_read(*, has_pictures: bool) -> ConversionError:

@@ -7,10 +7,11 @@ from typing import Any
 from hub.connectors.atlassian.attachments import attachment_section
 from hub.connectors.base import Attachment
 from hub.connectors.convert.adf import adf_to_markdown
-from hub.connectors.convert.markdown import escape, escape_inline, heading, join_blocks, link
+from hub.connectors.convert.markdown import heading, join_blocks, link
 from hub.connectors.convert.result import ConversionError, Converted, finish
 from hub.connectors.jira.replies import Comment, Issue
 from hub.connectors.jira.values import is_rich_text, plain_value, utc_time
+from hub.safety.escaping import escape, escape_inline
 
 # In the order shown. Jira's other built-in fields are counters and copies of these.
 SYSTEM_FIELDS = {

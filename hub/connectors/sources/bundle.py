@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import dataclass
 from datetime import timedelta
 
-from hub.connectors.convert.markdown import escape_inline
 from hub.connectors.sources import collections
 from hub.connectors.sources.census import Census, searchable_ids
 from hub.connectors.sources.documents import lock_cache
@@ -15,6 +14,7 @@ from hub.connectors.sources.views import blind_label
 from hub.protocol.base import Page, PageQuery
 from hub.protocol.sources import DocumentList, DocumentSummary, SourceDocument
 from hub.protocol.wording import plural
+from hub.safety.escaping import escape_inline
 from hub.store.tables.sources import Collection, Source
 from hub.store.transaction import Tx
 

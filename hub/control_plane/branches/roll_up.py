@@ -20,6 +20,7 @@ from hub.control_plane.runs.submitting import put_up_for_review
 from hub.control_plane.tasks.relations import name_keys, open_subtasks, require_subtasks_closed
 from hub.errors import Conflict
 from hub.protocol.words import CLOSED, STATUS_NAMES
+from hub.safety.escaping import escape_inline
 from hub.store.statements import sql
 from hub.store.tables.agents import Runtime
 from hub.store.tables.runs import Submission
@@ -93,14 +94,10 @@ def shortfalls(db: Db, task: Task, *, combined: bool) -> tuple[list[str], list[s
 def list_subtasks(db: Db, task: Task) -> str:
     subtasks, _ = overviews.subtasks_of(db, task)
     lines = [
-        f"- {each.key}, {STATUS_NAMES[each.status]}: {as_typed(each.title)}"
+        f"- {each.key}, {STATUS_NAMES[each.status]}: {escape_inline(each.title)}"
         for each in subtasks[:MAX_SUBTASKS_LISTED]
     ]
     return "\n".join(lines + ["- and more"] * (len(subtasks) > MAX_SUBTASKS_LISTED))
-
-
-def as_typed(text: str) -> str:
-    return "".join(f"\\{each}" if each in "\\`*_[]<>&~" else each for each in text)
 
 
 def _combiner(db: Db, task: Task) -> tuple[Runtime, str | None] | None:

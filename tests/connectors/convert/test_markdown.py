@@ -5,6 +5,7 @@ from markdown_it import MarkdownIt
 
 from hub.connectors.convert import markdown as md
 from hub.connectors.convert.result import ConversionError, finish
+from hub.safety.escaping import escape
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"*_`~\\<>[]()!&#-+=|:.1ab \n", "&amp;", "http://x", "1. ", "<b>", "](x)", "```"]
@@ -17,7 +18,7 @@ def texts(seed):
 
 def test_escaped_text_reads_as_it_was_typed():
     for text in texts(1):
-        tokens = PARSER.parse(md.escape(text))
+        tokens = PARSER.parse(escape(text))
         shown = [
             child.content if child.type == "text" else " " if "break" in child.type else "MARKUP"
             for token in tokens
@@ -37,7 +38,7 @@ def test_code_keeps_every_character():
 
 def test_ordinary_text_needs_no_escapes():
     text = r"snake_case 3 * 4 [1] C:\Users a < b AT&T #1 -5 1.5 ~3"
-    assert md.escape(text) == text
+    assert escape(text) == text
 
 
 def test_a_link_target_cannot_break_out():

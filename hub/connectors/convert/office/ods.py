@@ -30,6 +30,7 @@ from hub.connectors.convert.office.sheets import (
     printed_margin,
 )
 from hub.connectors.convert.result import Converted
+from hub.safety.escaping import escape, escape_inline
 
 _LAST_COLUMN = 16_384
 _FIELDS = [TEXT + name for name in ("sheet-name", "page-number", "page-count", "date", "time")]
@@ -124,7 +125,7 @@ def _shown(cell: Element) -> str:
         shown = _SHOWS_TIME.search(text)
         return f"{day} {time[: 8 if shown[1] else 5] or '00:00'}" if shown else day
     links = (link.get(HREF, "") for each in paragraphs for link in each.iter(f"{TEXT}a"))
-    text = markdown.escape_inline(text)
+    text = escape_inline(text)
     for index, address in enumerate(filter(None, links)):
         text = f"{text} {markdown.link('', address)}" if index else markdown.link(text, address)
     return text
@@ -140,4 +141,4 @@ def picture(frame: Element) -> str:
 def _add_shape(sheet: Sheet, shape: Element) -> None:
     if shape.find(f"{DRAW}image") is not None:
         sheet.pictures.append(picture(shape))
-    sheet.extras.append(markdown.escape(plain_text(shape)))
+    sheet.extras.append(escape(plain_text(shape)))

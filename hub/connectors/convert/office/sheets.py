@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hub.connectors.convert import markdown, remarks
 from hub.connectors.convert.result import ConversionError, Converted, finish
 from hub.connectors.convert.unseen import LeftOut
+from hub.safety.escaping import escape_inline, escape_line_starts
 
 # A table this empty would be nearly all bars, so its cells are listed by address instead.
 _SPARSE_SHARE = 0.02
@@ -56,7 +57,7 @@ def printed_margin(kind: str, text: str) -> str:
     """A "Header" or "Footer", unless its fields are all that it says."""
     text = " ".join(text.split())
     is_page_number = text.lower().strip(" -/") in ("", "page", "page of")
-    return "" if is_page_number else f"{kind}: {markdown.escape_inline(text)}"
+    return "" if is_page_number else f"{kind}: {escape_inline(text)}"
 
 
 class Workbook:
@@ -120,7 +121,7 @@ def _cells(by_number: dict[int, dict[int, str]]) -> list[str]:
     rows = [by_number[number] for number in numbers]
     # Lone cells above a wider row are titles, and must not pass for the table's header.
     first = next((n for n, row in enumerate(rows[: _MOST_TITLES + 1]) if len(row) > 1), 0)
-    titles = [markdown.escape_line_starts(text) for row in rows[:first] for text in row.values()]
+    titles = [escape_line_starts(text) for row in rows[:first] for text in row.values()]
     rows = rows[first:]
     columns = sorted(set().union(*rows))
     size = len(rows) * len(columns)

@@ -24,6 +24,7 @@ from hub.connectors.convert.office.sheets import (
 )
 from hub.connectors.convert.office.xlsx_styles import PLAIN, CellStyle, Styles
 from hub.connectors.convert.result import ConversionError, Converted
+from hub.safety.escaping import escape, escape_inline
 
 _LAST_ROW, _LAST_COLUMN = 1_048_576, 16_384
 _CORNER = re.compile(r"\$?([A-Za-z]{0,3})\$?(\d*)")
@@ -125,7 +126,7 @@ class _Reader:
                     text.text = " "
                 elif attribute(look, f"{self.ns}vertAlign", "val") == "superscript":
                     raise_after_figure(run, f"{self.ns}t")
-        return markdown.escape_inline(self._plain_text(item).strip())
+        return escape_inline(self._plain_text(item).strip())
 
     def _sheet(self, name: str, part: str) -> Sheet:
         sheet = Sheet(name)
@@ -270,7 +271,7 @@ class _Reader:
                 if target in self.package:
                     sheet.extras.append(_chart(self.package.xml(target)))
             else:
-                sheet.extras.append(markdown.escape(drawings.shape_text(shape)))
+                sheet.extras.append(escape(drawings.shape_text(shape)))
 
 
 def _other_value(cell: Element, raw: str, kind: str, style: CellStyle) -> str:
@@ -280,7 +281,7 @@ def _other_value(cell: Element, raw: str, kind: str, style: CellStyle) -> str:
         return "TRUE" if is_true(raw) else "FALSE"
     if kind == "d":
         return raw.removesuffix("Z").replace("T", " ").removesuffix(" 00:00:00")
-    text = style.show_text(markdown.escape_inline(_decoded(raw).strip()))
+    text = style.show_text(escape_inline(_decoded(raw).strip()))
     link = _HYPERLINK.match(cell[0].text or "")
     return markdown.link(text, link[1]) if link else text
 
@@ -289,7 +290,7 @@ def _chart(root: Element) -> str:
     """A chart's titles. Its figures are in the cells."""
     titles = (drawings.shape_text(t) or text_of(t, "{*}v") for t in root.iter("{*}title"))
     named = " ".join(", ".join(filter(None, titles)).split())
-    return f"[Chart: {markdown.escape_inline(named)}]" if named else ""
+    return f"[Chart: {escape_inline(named)}]" if named else ""
 
 
 def _printed_margins(element: Element) -> Iterator[str]:

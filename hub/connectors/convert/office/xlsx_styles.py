@@ -5,11 +5,11 @@ from functools import cache, cached_property
 
 from lxml import etree
 
-from hub.connectors.convert import markdown
 from hub.connectors.convert.office import drawings
 from hub.connectors.convert.office.number_formats import BUILT_IN, compile_format
 from hub.connectors.convert.office.package import Element, Package, attribute
 from hub.connectors.convert.unseen import LEAST_SIZE, WHITE, Colour, blends, hex_colour
+from hub.safety.escaping import escape_inline
 
 _EPOCHS = {False: datetime(1899, 12, 30), True: datetime(1904, 1, 1)}  # noqa: DTZ001
 _THEME_SLOTS = ("lt1", "dk1", "lt2", "dk2", *(f"accent{n}" for n in range(1, 7)))
@@ -30,7 +30,7 @@ class CellStyle:
         """The text has the colour of its ground, or is too small to read."""
         self._is_general = code.lower() in ("", "general", "@")
         self._number, pattern = compile_format(code, _EPOCHS[from_1904])
-        self.text_pattern = None if pattern.strip() == "\0" else markdown.escape_inline(pattern)
+        self.text_pattern = None if pattern.strip() == "\0" else escape_inline(pattern)
         self.is_blank = code.replace('"', "").strip() in (";;", ";;;")
         self._needs_escaping = any(mark in code for mark in '"\\`~<&')
 
@@ -40,8 +40,8 @@ class CellStyle:
         try:
             shown = self._number(float(raw))
         except (ValueError, ArithmeticError):  # Not a number, or one that the format can't show.
-            return markdown.escape_inline(raw)
-        return markdown.escape_inline(shown) if self._needs_escaping else shown
+            return escape_inline(raw)
+        return escape_inline(shown) if self._needs_escaping else shown
 
     def show_text(self, text: str) -> str:
         return text if self.text_pattern is None else self.text_pattern.replace("\0", text).strip()

@@ -15,6 +15,7 @@ from hub.connectors.convert.pdf.survey import Survey, may_have_layers
 from hub.connectors.convert.pdf.visibility import Findings, hide_unseen_text
 from hub.connectors.convert.pdf.words import Layer, plain_forms, read_layers
 from hub.connectors.convert.result import ConversionError, Converted, finish
+from hub.safety.escaping import escape_inline
 
 _NOT_A_LETTER = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
@@ -134,7 +135,7 @@ def _link_list(links: list[tuple[str, str]]) -> str:
     for label, address in dict.fromkeys(links):
         labels.setdefault(address, []).append(label)
     listed = (
-        markdown.link(markdown.escape_inline(" ".join(parts).strip()), address)
+        markdown.link(escape_inline(" ".join(parts).strip()), address)
         for address, parts in labels.items()
     )
     return f"Links: {', '.join(listed)}" if labels else ""

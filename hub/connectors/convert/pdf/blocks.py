@@ -12,6 +12,7 @@ from hub.connectors.convert.pdf.grids import gather_boxed_tables, lift_turned_he
 from hub.connectors.convert.pdf.rows import BULLETS, Row, into_rows
 from hub.connectors.convert.pdf.tables import stretches
 from hub.connectors.convert.pdf.words import SLANTED, Layer
+from hub.safety.escaping import escape, escape_inline
 
 HEADING_SIZE = 1.22
 """How much taller than the page's usual line a heading is."""
@@ -26,7 +27,7 @@ def page_blocks(layers: dict[int, Layer]) -> Iterator[str]:
             lift_turned_headings(layers, turn)
             yield from _blocks(layers.pop(turn))
     if SLANTED in layers:
-        yield markdown.escape(" ".join(each.text for each in layers[SLANTED].fragments))
+        yield escape(" ".join(each.text for each in layers[SLANTED].fragments))
 
 
 def _blocks(layer: Layer) -> Iterator[str]:
@@ -38,7 +39,7 @@ def _blocks(layer: Layer) -> Iterator[str]:
     for region in regions(into_rows(fragments, rules), rules):
         for is_boxed, group in groupby(region, lambda row: any(each.table for each in row)):
             if is_boxed:
-                yield from (f.table or markdown.escape(f.text) for row in group for f in row)
+                yield from (f.table or escape(f.text) for row in group for f in row)
             else:
                 for rows, code in split_off_code(list(group)):
                     yield from [code] if code else _tables_and_prose(rows, rules, usual_height)
@@ -47,7 +48,7 @@ def _blocks(layer: Layer) -> Iterator[str]:
 def _tables_and_prose(rows: list[Row], rules: Rules, usual_height: int) -> Iterator[str]:
     for stretch, grid in stretches(rows, rules):
         if grid:
-            yield markdown.table([list(map(markdown.escape_inline, row)) for row in grid])
+            yield markdown.table([list(map(escape_inline, row)) for row in grid])
         else:
             yield from (_prose(lines, usual_height) for lines in _paragraphs(stretch))
 
@@ -71,5 +72,5 @@ def _prose(rows: list[Row], usual_height: int) -> str:
     text = "\n".join([" ".join([fragment.text for fragment in row]) for row in rows])
     is_title = len(rows) < 4 and 2 < len(text) < 160 and text[0] not in BULLETS
     if is_title and min(f.height for row in rows for f in row) > usual_height * HEADING_SIZE:
-        return markdown.heading(3, markdown.escape_inline(text))
-    return markdown.escape(text)
+        return markdown.heading(3, escape_inline(text))
+    return escape(text)

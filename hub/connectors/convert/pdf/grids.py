@@ -10,6 +10,7 @@ from hub.connectors.convert.pdf.geometry import Line, Rules, to_page, upright
 from hub.connectors.convert.pdf.rows import LIST_MARKER, Row, into_rows
 from hub.connectors.convert.pdf.tables import FIGURE, would_not_fit
 from hub.connectors.convert.pdf.words import SLANTED, TURNED, Fragment, Layer
+from hub.safety.escaping import escape_inline
 
 _SLACK = 2.5
 _MOST_LINES = 300
@@ -138,7 +139,7 @@ class _Grid:
         rows = {row: [""] * len(columns) for row in sorted({row for row, _ in self.cells})}
         for (row, column), cell in self.cells.items():
             parts = [f for line in tall[row, column] for f in line] if cell[1:] else cell
-            texts = [f"\n{f.table}\n" if f.table else markdown.escape_inline(f.text) for f in parts]
+            texts = [f"\n{f.table}\n" if f.table else escape_inline(f.text) for f in parts]
             text = rows[row][columns[column]] = " ".join(texts)
             x, below = self.xs[column] + 2 * _SLACK, row + 1
             while below < len(self.ys) - 1 and not self.rules.level.near(self.ys[below], x):
