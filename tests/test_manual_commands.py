@@ -205,11 +205,11 @@ async def test_each_kind_of_runtime_starts(org, admin, claims, claude, acp):
     """What they then do is in tests/runtime/agents/."""
     require("claude")
     make_repository(admin.home / "code/shop")
-    [settings, *_] = re.findall(
+    [settings, *_, for_acp] = re.findall(
         r"```toml\n(.*?)```", (ROOT / "docs/coding-agents.md").read_text(), re.DOTALL
     )
     (admin.home / ".config/hub").mkdir(parents=True)
-    (admin.home / ".config/hub/runtime.toml").write_text(settings)
+    (admin.home / ".config/hub/runtime.toml").write_text(settings + for_acp)
     admin.program("gemini", "exit 1")
 
     with ScriptedModel() as model:

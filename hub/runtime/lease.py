@@ -5,6 +5,7 @@ hub that comes back from an outage gives each live lease a fresh period.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -92,6 +93,10 @@ class Lease:
     async def progress(self, phase: str, message: str = "") -> None:
         self._progress = Progress(phase=phase, message=message[:MAX_PROGRESS_CHARS] or None)
         await self._send_progress()
+
+    def progress_if_slow(self, phase: str, message: str) -> None:
+        """Goes with the next heartbeat, unless another phase has come by then."""
+        self._progress, self._progress_sent = Progress(phase=phase, message=message), -math.inf
 
     def stream_transcript(self, environment: Mapping[str, str]) -> None:
         self._transcript = Transcript()

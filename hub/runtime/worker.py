@@ -129,14 +129,13 @@ class Worker:
 
     async def _read(self, lease: Lease, record: RunRecord) -> Run:
         claim, reviews = lease.claim, lease.claim.run.kind == "review"
-        sources, surroundings, tools, review, _ = await asyncio.gather(
+        if not reviews:
+            lease.progress_if_slow("reading", "Reading the task and its sources")
+        sources, surroundings, tools, review = await asyncio.gather(
             lease.sources(),
             lease.surroundings(),
             lease.tool_access() if self.executor.uses_tools else _nothing(),
             lease.review_packet() if reviews else _nothing(),
-            _nothing()
-            if reviews
-            else lease.progress("reading", "Reading the task and its sources"),
         )
         prompt = build_prompt(
             claim, sources, may_ask=True, review=review, surroundings=surroundings
