@@ -11,6 +11,7 @@ from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import ClassVar
+from urllib.parse import urlsplit
 
 from hub.protocol.base import MAX_MARKDOWN_CHARS
 from hub.protocol.runtime import Spend
@@ -51,6 +52,19 @@ AFRESH = (
 _NETWORK = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "ALL_PROXY", "NODE_EXTRA_CA_CERTS")
 
 
+def _past_the_proxy(hub_url: str, login: dict[str, str]) -> dict[str, str]:
+    """Through a proxy, plain http to the task tools would show it the lease's token."""
+    given = {name.upper(): value for name, value in login.items() if value}
+    if hub_url.startswith("https:") or not given.keys() & {
+        "HTTPS_PROXY",
+        "HTTP_PROXY",
+        "ALL_PROXY",
+    }:
+        return {}
+    hosts = ",".join(filter(None, [given.get("NO_PROXY"), urlsplit(hub_url).hostname]))
+    return {"NO_PROXY": hosts, "no_proxy": hosts}
+
+
 class AgentExecutor(Executor):
     uses_workspace = True
     reviews_from_a_prompt = True
@@ -65,6 +79,7 @@ class AgentExecutor(Executor):
         self.options, self.settings, self.program = options, options.workspace_settings, program
         names = (*_NETWORK, *map(str.lower, _NETWORK))
         self.login = {name: os.environ[name] for name in names if name in os.environ} | login
+        self.login |= _past_the_proxy(options.url, self.login)
         self.shell_problem: str | None = None
         self._checks_problem: str | None = None
         self.srt = find_program("srt", options)
