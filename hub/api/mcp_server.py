@@ -6,13 +6,14 @@ from collections.abc import MutableMapping
 from typing import Any
 
 from aiohttp import web
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from hub import __version__
 from hub.orchestration.tools.base import Holder
-from hub.orchestration.tools.catalog import call_tool, tools_of
+from hub.orchestration.tools.catalog import TOOLS, call_tool, tools_of
+from hub.protocol.tools import MAX_ANSWER_BYTES
 
 Message = MutableMapping[str, Any]
 
@@ -53,6 +54,7 @@ def _server(holder: Holder) -> Server[Any]:
                     description=tool.description,
                     input_schema=tool.schema,
                     annotations=types.ToolAnnotations(read_only_hint=not tool.writes),
+                    _meta={"anthropic/maxResultSizeChars": MAX_ANSWER_BYTES},
                 )
                 for tool in tools
             ]
@@ -60,6 +62,8 @@ def _server(holder: Holder) -> Server[Any]:
 
     async def call(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         said = await call_tool(holder, params.name, params.arguments or {})
+        if all(tool.name != params.name for tool in TOOLS):  # MCP calls this a protocol error.
+            raise MCPError(types.INVALID_PARAMS, said.text)
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=said.text)], is_error=said.refused
         )

@@ -8,6 +8,8 @@ from pydantic import Field, FiniteFloat, StrictBool, StrictInt, StringConstraint
 from hub.protocol.base import NoNul, Request, View
 
 MAX_FILE_CHARS = 1_000_000
+# What agent programs are told to pass on to the model. Left alone, they stop at about 50 KB.
+MAX_ANSWER_BYTES = 200_000
 MAX_CELLS = 200_000
 # Excel's own limits.
 MAX_CELL_CHARS = 32_767

@@ -39,6 +39,7 @@ class Reading:
     def __init__(self, sources: Sources, reach: Reacher) -> None:
         self.sources = sources
         self._reach = reach
+        self.whole_chars = MAX_WHOLE_CHARS
         self._deadline = asyncio.get_running_loop().time() + WAIT_SECONDS
         self._errors: dict[str, HubError | None] = {}
         self._items: dict[str, Item] = {}
@@ -138,8 +139,8 @@ class Reading:
                 raise NotFound(f"This document has {last} sections.", field="section")
             markdown, heading = part.lead + part.body, part.heading
         else:
-            if document.characters > MAX_WHOLE_CHARS:
-                last = documents.last_section_within(db, document, MAX_WHOLE_CHARS)
+            if document.characters > self.whole_chars:
+                last = documents.last_section_within(db, document, self.whole_chars)
                 warnings.append(
                     f"Cut after section {last} of {document.sections}, because it has "
                     f"{document.characters:,} characters. Search it, or read on by section."

@@ -11,7 +11,7 @@ from hub.orchestration.tools.base import Holder, Nothing, Tools
 from hub.protocol.base import Id, Name, PageQuery, Request
 from hub.protocol.sources import OutlineEntry, SearchQuery, SectionQuery
 
-# Claude Code refuses a tool's answer of more than 25,000 tokens.
+# At three bytes a character, this stays within MAX_ANSWER_BYTES.
 WHOLE_CHARS = 60_000
 DOCUMENTS_SHOWN = 20
 OUTLINE_PAGE = 200
@@ -78,7 +78,9 @@ async def read_document(holder: Holder, given: DocumentPart) -> object:
 @tools.add()
 async def read_attachment(holder: Holder, given: AttachmentPart) -> object:
     """An attachment that its document lists as readable, whole or one section, as Markdown."""
-    return await _reading(holder).attachment(given.document_id, given.attachment_id, given.section)
+    reading = _reading(holder)
+    reading.whole_chars = WHOLE_CHARS
+    return await reading.attachment(given.document_id, given.attachment_id, given.section)
 
 
 async def text_of(holder: Holder, document_id: str, section: int | None) -> object:

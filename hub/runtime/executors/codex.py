@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hub.protocol.tools import MAX_ANSWER_BYTES
 from hub.runtime.agents import commands
 from hub.runtime.agents.codex_events import CodexTurn
 from hub.runtime.agents.lines import Event, Lines, event_in
@@ -39,6 +40,7 @@ _CONFIG = {
     "web_search": "disabled",
     "allow_login_shell": False,
     "project_doc_max_bytes": 0,
+    "tool_output_token_limit": MAX_ANSWER_BYTES // 4,  # It counts four bytes as a token.
     "skills.include_instructions": False,
     **{f"features.{name}": False for name in _FEATURES_OFF},
 }

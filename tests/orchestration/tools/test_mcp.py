@@ -1,4 +1,5 @@
 import pytest
+from mcp import MCPError
 
 from hub.safety.sanitizer import sanitize
 from tests.conftest import sqlite_only
@@ -25,6 +26,9 @@ async def test_the_sdk_client_reads_comments_and_reports_progress(org, mode):
         assert "body: Must not be blank" in await call.refusal("comment", body=" ")
         assert "Not a field" in await call.refusal("comment", body="Hi", status="done")
         assert "no such tool" in await call.refusal("create_subtask", title="Mine")
+        with pytest.raises(MCPError, match="It has: read_task") as unknown:
+            await call("set_done")
+        assert unknown.value.code == -32602
     assert read["task"]["description"] == "Oil the hinge."
     assert read["comments"][-1]["body"] == "Halfway there."
     [lease] = await org.owner.items(f"/tasks/{claim['task']['id']}/leases")
@@ -105,3 +109,30 @@ async def test_a_manager_splits_orders_previews_and_stops_its_subtasks(org):
         runs = (await call("inspect_task", task=first["key"]))["runs"]
         assert [run["outcome"] for run in runs] == ["reloaded"]
         assert "reaches only" in await call.refusal("stop_task", task=elsewhere["task"]["key"])
+
+
+@sqlite_only
+async def test_each_revision_of_the_protocol_is_answered_as_it_prescribes(org):
+    api = org.owner.using((await access_of(org.runtime, await org.running()))["token"])
+
+    async def post(version, method, params, **id):
+        headers = ACCEPT | {"MCP-Protocol-Version": version, "Mcp-Method": method}
+        body = {"jsonrpc": "2.0", "method": method, "params": params, **id}
+        return await api.send("POST", "/mcp", headers, json=body)
+
+    for version in ("2025-03-26", "2025-06-18", "2025-11-25"):
+        hello = {"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        answer = await post(version, "initialize", hello | {"protocolVersion": version}, id=1)
+        assert (await answer.json())["result"]["protocolVersion"] == version
+        assert (await post(version, "notifications/initialized", {})).status == 202
+
+    async def stateless(version, method, **params):
+        meta = {"protocolVersion": version, "clientCapabilities": {}}
+        meta = {f"io.modelcontextprotocol/{name}": value for name, value in meta.items()}
+        return await post(version, method, params | {"_meta": meta}, id=1)
+
+    listed = (await (await stateless("2026-07-28", "tools/list")).json())["result"]
+    assert listed["cacheScope"] == "private" and "nextCursor" not in listed
+    assert (await stateless("2099-01-01", "tools/list")).status == 400
+    # An answer is sent once it is whole, so a stream without an end would never begin.
+    assert (await stateless("2026-07-28", "subscriptions/listen", notifications={})).status == 404

@@ -17,3 +17,15 @@ async def test_only_the_leases_own_sources_are_listed_outlined_and_read(org, run
     async with toolbox(org.runtime, await org.running()) as call:
         assert await call("list_sources") == []
         assert "40 days" not in await call.refusal("read_document", **which)
+
+
+@sqlite_only
+async def test_a_long_attachment_is_cut_to_what_a_program_passes_on(org, run, jira):
+    issue = jira.service.add_issue("OPS-9", "Oil the gate", "Every 40 days.")
+    jira.service.add_attachment(issue.key, "log.txt", b"The hinge was oiled.\n" * 4000)
+    source = await run.attach(f"{jira.service.url}/browse/OPS-9")
+    async with toolbox(org.runtime, run.claim) as call:
+        [listed] = (await call("list_documents", source_id=source["id"]))["items"]
+        [attached] = (await call("read_document", document_id=listed["id"]))["attachments"]
+        read = await call("read_attachment", document_id=listed["id"], attachment_id=attached["id"])
+    assert 50_000 < len(read["markdown"]) <= 60_000 and "read on by section" in read["warnings"][0]
