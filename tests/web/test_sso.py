@@ -103,7 +103,7 @@ async def test_who_may_join(org, connect, sign_in):
     )
     await sign_in(provider, "4", 403, email="x@notacme.example")
     await sign_in(provider, "5", 403, email="x@acme.example", email_verified=False)
-    await sign_in(provider, "6", 403, email="x@acme.example", tid="t")
+    await sign_in(provider, "6", 403, email="x@acme.example", xms_edov=False)
     await sign_in(provider, "7", 403, email="owner@example.com")
     await sign_in(provider, "8", 403, email="boss@acme.example")
     people = [(each["name"], each["role"]) for each in await org.owner.items("/people")]

@@ -18,6 +18,7 @@ _ENTRA_HOSTS = (
     ".microsoftonline.us",
     ".microsoftonline.cn",
     ".windows.net",
+    ".ciamlogin.com",
 )
 _ALGORITHMS = [f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 
@@ -54,7 +55,8 @@ def checked_claims(
         raise _bad_token(str(error).lower()[:200]) from None
     if claims.get("nonce") != nonce:
         raise _bad_token("it belongs to another sign-in")
-    if claims.get("azp", client_id) != client_id:
+    # Other audiences are trusted only where the provider says that it issued the token to hub.
+    if claims.get("azp", claims["aud"]) not in (client_id, [client_id]):
         raise _bad_token("it was issued to another application")
     if not (0 < len(claims["sub"]) <= MAX_SUBJECT_CHARS and claims["sub"].isprintable()):
         raise _bad_token("it names nobody")
@@ -63,7 +65,7 @@ def checked_claims(
 
 def needs_userinfo(issuer: str, claims: Claims) -> bool:
     """Okta leaves `email_verified` out of a token that comes with an access token."""
-    return not _is_entra(issuer, claims) and not claims.keys() >= {"email", "email_verified"}
+    return not is_entra(issuer) and not claims.keys() >= {"email", "email_verified"}
 
 
 def vouched_by(issuer: str, claims: Claims) -> Vouched:
@@ -74,7 +76,7 @@ def vouched_by(issuer: str, claims: Claims) -> Vouched:
 
 def _verified_email(issuer: str, claims: Claims) -> str | None:
     # In Entra ID `email` is free text, and only `xms_edov` says that its domain's owner set it.
-    flag = claims.get("xms_edov" if _is_entra(issuer, claims) else "email_verified")
+    flag = claims.get("xms_edov" if is_entra(issuer) or "xms_edov" in claims else "email_verified")
     # Lower-casing would turn some other letters, such as the Kelvin sign, into someone's address.
     if str(flag).lower() not in ("true", "1") or not str(claims.get("email")).isascii():
         return None
@@ -86,8 +88,8 @@ def _verified_email(issuer: str, claims: Claims) -> str | None:
     return None
 
 
-def _is_entra(issuer: str, claims: Claims) -> bool:
-    return "tid" in claims or (urlsplit(issuer).hostname or "").endswith(_ENTRA_HOSTS)
+def is_entra(issuer: str) -> bool:
+    return (urlsplit(issuer).hostname or "").endswith(_ENTRA_HOSTS)
 
 
 def _bad_token(why: str) -> Forbidden:

@@ -9,7 +9,7 @@ import aiohttp
 from pydantic import AliasChoices, BaseModel, Field, RootModel
 from yarl import URL
 
-from hub.connectors.sso.claims import Claims, checked_claims, needs_userinfo
+from hub.connectors.sso.claims import Claims, checked_claims, is_entra, needs_userinfo
 from hub.connectors.transfer import network_errors, nonsense, parse_reply
 from hub.errors import Forbidden, Invalid
 from hub.protocol.sso import SsoSettings
@@ -85,6 +85,13 @@ def authorization_url(
     return str(URL(found.authorization_endpoint).update_query(query))
 
 
+def keys_url(found: Discovery, client_id: str) -> str:
+    """Entra ID lists an application's own signing key only when the application is named."""
+    if is_entra(found.issuer):
+        return str(URL(found.jwks_uri).update_query(appid=client_id))
+    return found.jwks_uri
+
+
 async def exchange(
     guard: AddressGuard, found: Discovery, client_id: str, secret: str, **grant: str
 ) -> Tokens:
@@ -104,7 +111,7 @@ async def claims_of(
         why = " ".join(f"{tokens.error} {tokens.error_description}".split())[:300]
         raise Forbidden(f"The provider gave no token: {why or 'no reason'}", code="no_id_token")
     # Read at each sign-in, since Entra ID may change its keys without notice.
-    keys = await _ask(guard, _Keys, found.jwks_uri)
+    keys = await _ask(guard, _Keys, keys_url(found, settings.client_id))
     claims = checked_claims(tokens.id_token, keys.keys, found.issuer, settings.client_id, nonce)
     if found.userinfo_endpoint and needs_userinfo(found.issuer, claims):
         bearer = {"Authorization": f"Bearer {tokens.access_token}"}

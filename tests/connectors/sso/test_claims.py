@@ -5,6 +5,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from hub.connectors.sso.claims import GOOGLE, checked_claims, needs_userinfo, vouched_by
+from hub.connectors.sso.provider import Discovery, keys_url
 from hub.errors import Forbidden
 
 ENTRA = "https://login.microsoftonline.com/9122040d/v2.0"
@@ -38,6 +39,7 @@ def test_a_good_token_passes_with_either_of_googles_issuers(key):
         {"iss": "accounts.google.com"},
         {"aud": "other"},
         {"aud": ["hub", "other"], "azp": "other"},
+        {"aud": ["hub", "other"]},
         {"exp": 1},
         {"exp": None},
         {"nonce": "other"},
@@ -64,6 +66,8 @@ def test_a_token_signed_by_someone_else_is_refused(key):
         (OKTA, {"email_verified": True}, True),
         (OKTA, {"email_verified": "false"}, False),
         (OKTA, {}, False),
+        ("https://acme.fusionauth.io", {"email_verified": True, "tid": "1"}, True),
+        ("https://9122040d.ciamlogin.com/9122040d/v2.0", {"email_verified": True}, False),
         (OKTA, {"email_verified": True, "email": "\N{KELVIN SIGN}im@acme.example"}, False),
         (ENTRA, {"email_verified": True}, False),
         (ENTRA, {"xms_edov": False}, False),
@@ -84,3 +88,14 @@ def test_only_a_thin_token_needs_userinfo():
     assert needs_userinfo(OKTA, {"email": "a@b.c"})
     assert not needs_userinfo(OKTA, {"email": "a@b.c", "email_verified": False})
     assert not needs_userinfo(ENTRA, {})
+
+
+def test_an_audience_may_be_a_list(key):
+    assert check(key, aud=["hub"]) and check(key, aud=["hub", "other"], azp="hub")
+
+
+@pytest.mark.parametrize(("issuer", "query"), [(ENTRA, "?appid=hub"), (OKTA, "")])
+def test_entra_id_is_asked_for_the_applications_own_keys(issuer, query):
+    keys = f"{issuer}/keys"
+    found = Discovery(issuer=issuer, authorization_endpoint="", token_endpoint="", jwks_uri=keys)
+    assert keys_url(found, "hub") == keys + query
