@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import inspect
 import io
 import itertools
 import json
@@ -205,13 +206,16 @@ class GitHub(StandIn):
             visible = [repository for repository in self.repositories if repository.visible]
             for repository in visible:
                 if name == repository.name.lower() or where.get("id") == str(repository.id):
-                    return handler(request, repository)
+                    answer = handler(request, repository)
+                    return await answer if inspect.isawaitable(answer) else answer
             for repository in visible:
                 if name in repository.former_names:
                     rest = request.rel_url.raw_path.split("/", 6)[6:]
                     moved = "/".join([f"{self.url}/api/v3/repositories/{repository.id}", *rest])
+                    moved += f"?{request.rel_url.raw_query_string}" * bool(request.query)
+                    status = 301 if request.method == "GET" else 307
                     return web.json_response(
-                        {"url": moved}, status=301, headers={"Location": moved}
+                        {"url": moved}, status=status, headers={"Location": moved}
                     )
             return self.error(404)
 

@@ -8,14 +8,18 @@ from aiohttp import web
 from tests.standins.github import GitHub
 
 _ids = itertools.count(1)
+_STARTS = ("repos/{owner}/{name}", "repositories/{id}")
 
 
 class Pull:
     def __init__(self, repository, number, **fields):
-        self.url = f"{repository.url}/pull/{number}"
-        self.number, self.fields = number, fields
+        self.repository, self.number, self.fields = repository, number, fields
         self.sha, self.state, self.merged = "0" * 40, "open", False
         self.reviews, self.comments, self.conversation = [], [], []
+
+    @property
+    def url(self):
+        return f"{self.repository.url}/pull/{self.number}"
 
     def merge(self):
         self.state, self.merged = "closed", True
@@ -69,33 +73,40 @@ class GitHubWithPulls(GitHub):
             "/actions/runs": self.actions,
         }
         return [
-            web.post("/api/v3/repos/acme/shop/pulls", self.create_pull),
+            *(
+                web.post(f"/api/v3/{start}/pulls", self._in_repository(self.create_pull))
+                for start in _STARTS
+            ),
             *(
                 web.get(f"/api/v3/{start}{path}", self._in_repository(handler))
-                for start in ("repos/{owner}/{name}", "repositories/{id}")
+                for start in _STARTS
                 for path, handler in below.items()
             ),
             *super().routes(),
         ]
 
-    def _open_for(self, head):
-        return [e for e in self.pulls if e.state == "open" and f"acme:{e.fields['head']}" == head]
+    def _open_for(self, branch):
+        return [
+            each for each in self.pulls if (each.state, each.fields["head"]) == ("open", branch)
+        ]
 
-    async def create_pull(self, request):
+    async def create_pull(self, request, repository):
         fields = await request.json()
-        if self._open_for(f"acme:{fields['head']}"):
+        if self._open_for(fields["head"]):
             said = {"code": "custom", "message": "A pull request already exists for that branch."}
             return web.json_response({"message": "Validation Failed", "errors": [said]}, status=422)
         return web.json_response(self.open_pull(**fields).json(), status=201)
 
     def list_pulls(self, request, repository):
         """The filter goes by the branch's commit, so a twin of the branch is listed too."""
-        listed = [*self.twins, *self._open_for(request.query["head"])]
+        owner, _, branch = request.query["head"].partition(":")
+        is_owner = repository.name.startswith(f"{owner}/")
+        listed = [*self.twins, *self._open_for(branch)] if is_owner else []
         return web.json_response([each.json() for each in listed])
 
     def pull(self, request, repository):
         found = self.pulls[int(request.match_info["number"]) - 1 :]
-        if not found:
+        if not found or found[0].repository is not repository:
             return self.error(404)
         endings = {run["conclusion"] for run in self.check_runs.get(found[0].sha, [])}
         endings |= {status["state"] for status in self.statuses.get(found[0].sha, [])}

@@ -9,7 +9,7 @@ from yarl import URL
 from hub.connectors.errors import ConnectorError
 
 MAX_SLASHES_IN_REF = 7
-REPOSITORY_NAME = re.compile(r"[\w-]{1,100}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
+REPOSITORY_NAME = re.compile(r"[\w-]{1,100}/(?!\.\.?(?:/|$))[\w.-]{1,100}", re.ASCII)
 _FILE_VIEWS = ("blob", "tree", "raw", "blame", "edit", "commit", "commits")
 
 

@@ -20,7 +20,8 @@ from hub.connectors.transfer import Http, Model, Reply, nonsense, parse_reply
 
 SERVICE = "GitHub"
 JSON = "application/vnd.github+json"
-SECONDARY_LIMIT_SECONDS = 60
+# Where GitHub names no pause, it asks for one that doubles from a minute.
+FIRST_PAUSE_SECONDS, LAST_PAUSE_SECONDS = 60, 3600
 # More than the largest reply.
 CACHED_BYTES = 32 * 2**20
 T = TypeVar("T")
@@ -64,6 +65,7 @@ class GitHubClient:
     def __init__(self, connection: Connection[GitHubConfig, GitHubSecrets]) -> None:
         self._connection = connection
         self._http = Http(connection)
+        self._pause = FIRST_PAUSE_SECONDS
         self._tagged: LRUCache[str, tuple[str, bytes]] = LRUCache(
             CACHED_BYTES, getsizeof=lambda entry: len(entry[1]) + 500
         )
@@ -146,13 +148,18 @@ class GitHubClient:
         url = URL(f"{str(self._connection.config.api).rstrip('/')}/{path}", encoded=True)
         token = self._connection.secrets.current.token.get_secret_value()
         own = {"Authorization": f"Bearer {token}", "X-GitHub-Api-Version": "2022-11-28"}
+        pause = self._pause  # Requests that are refused together double it once.
         reply = await self._http.follow(SERVICE, url, headers=headers | own)
         if reply.status not in (200, 304):
-            raise await _refusal(reply)
+            refusal = await _refusal(reply, pause)
+            if isinstance(refusal, Throttled):
+                self._pause = min(2 * pause, LAST_PAUSE_SECONDS)
+            raise refusal
+        self._pause = FIRST_PAUSE_SECONDS
         return reply
 
 
-async def _refusal(reply: Reply) -> ConnectorError:
+async def _refusal(reply: Reply, pause: int) -> ConnectorError:
     status, headers, body = reply.status, reply.headers, await reply.read()
     if status in (403, 429):
         # GitHub throttles with 403 too, which must not pass for lost access.
@@ -161,7 +168,7 @@ async def _refusal(reply: Reply) -> ConnectorError:
         if wait is None and headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
             wait = min(max(int(reset) - time.time(), 1), MAX_PAUSE_SECONDS)
         if wait is None and (status == 429 or b"rate limit" in body):
-            wait = SECONDARY_LIMIT_SECONDS
+            wait = pause
         if wait is not None:
             return Throttled(f"{SERVICE} is limiting hub's requests.", retry_after=wait)
     if status == 401:

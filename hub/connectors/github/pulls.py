@@ -1,5 +1,6 @@
 """Reads a pull request: whether it is merged, the checks on a commit, and what reviewers wrote."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Generic, TypeVar
 
@@ -44,6 +45,10 @@ class _Status(BaseModel):
     target_url: str | None = None
 
 
+class _Suite(BaseModel):
+    id: int
+
+
 class _Run(BaseModel):
     """A check run, or a run of an Actions workflow."""
 
@@ -54,6 +59,8 @@ class _Run(BaseModel):
     html_url: str | None = None
     workflow_id: int | None = None
     event: str = ""
+    check_suite: _Suite | None = None
+    check_suite_id: int | None = None
 
 
 class _Author(BaseModel):
@@ -116,13 +123,12 @@ class PullReader:
         lacking = []
         sees_other_apps = True
         try:
-            runs = await self._every(f"commits/{commit}/check-runs?", _Wrapped[_Run])
-            checks += map(_from_run, runs)
+            checks += map(_from_run, await self._check_runs(commit))
         except Gone:
             # A fine-grained token can't call the Checks API, but can list what Actions ran.
             sees_other_apps = False
             try:
-                checks += map(_from_run, await self._workflow_runs(commit))
+                checks += map(_from_run, _latest(await self._workflow_runs(commit)))
             except Gone:
                 lacking.append("Actions: read")
         try:
@@ -140,10 +146,18 @@ class PullReader:
             return [*checks, PullCheck(name=OUT_OF_SIGHT, result="pending", url="")], None
         return checks, CANNOT_TELL
 
+    async def _check_runs(self, commit: str) -> list[_Run]:
+        """A workflow that runs again makes a new suite, and GitHub goes on listing the old one."""
+        runs = await self._every(f"commits/{commit}/check-runs?", _Wrapped[_Run])
+        if len({run.name for run in runs}) < len(runs):
+            with suppress(Gone):
+                every = await self._workflow_runs(commit)
+                old = {e.check_suite_id for e in every} - {e.check_suite_id for e in _latest(every)}
+                return [run for run in runs if not (run.check_suite and run.check_suite.id in old)]
+        return runs
+
     async def _workflow_runs(self, commit: str) -> list[_Run]:
-        runs = await self._every(f"actions/runs?head_sha={commit}&", _Wrapped[_Run])
-        oldest_first = sorted(runs, key=lambda run: run.id)
-        return list({(run.workflow_id, run.event): run for run in oldest_first}.values())
+        return await self._every(f"actions/runs?head_sha={commit}&", _Wrapped[_Run])
 
     async def _comments(self, number: int, since: datetime | None) -> list[PullComment]:
         reviews = await self._every(f"pulls/{number}/reviews?", _Comments)
@@ -176,6 +190,11 @@ class PullReader:
             f"The pull request has more than the {MAX_PAGES * PAGE_SIZE:,} checks or comments "
             "of one kind that hub reads."
         )
+
+
+def _latest(workflow_runs: list[_Run]) -> list[_Run]:
+    oldest_first = sorted(workflow_runs, key=lambda run: run.id)
+    return list({(run.workflow_id, run.event): run for run in oldest_first}.values())
 
 
 def _from_run(run: _Run) -> PullCheck:

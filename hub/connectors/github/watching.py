@@ -1,12 +1,14 @@
 """Keeps each task's pull request up to date, through the connection that covers its repository."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
 from sqlalchemy import bindparam, select
 
-from hub.connectors.errors import ConnectorError
+from hub.connectors.errors import ConnectorError, Gone
+from hub.connectors.github.addresses import REPOSITORY_NAME
 from hub.connectors.sources.documents import clean_line
 from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.service import Sources, sources_of
@@ -32,7 +34,7 @@ WHILE_CHECKS_RUN, IN_REVIEW, OTHERWISE = (timedelta(seconds=each) for each in (2
 # GitHub lists no check at all until some service has noticed the push.
 FIRST_CHECK_WITHIN = timedelta(minutes=2)
 LONGEST_WAIT = timedelta(hours=1)
-_ADDRESS = re.compile(r"(.+)/pull/(\d{1,10})")
+_ADDRESS = re.compile(rf"(https?://[^/]+/)({REPOSITORY_NAME.pattern})/pull/(\d{{1,10}})", re.ASCII)
 NOT_CONNECTED = "No GitHub connection has this repository enabled for the project."
 
 _DUE = sql(
@@ -63,16 +65,36 @@ class Watcher:
             return
         task, branch, known, scopes = taken
         address = _ADDRESS.fullmatch(known.url)
-        scope = next((e for e in scopes if address and e.url.lower() == address[1].lower()), None)
-        if address and scope:
-            try:
-                found = await self._read(scope, int(address[2]), task, branch, known)
-            except HubError as failure:
-                found = known.model_copy(update={"problem": clean_line(failure.detail)})
-        else:
-            found = known.model_copy(update={"problem": NOT_CONNECTED})
-        found.connected = scope is not None
+        try:
+            if address and (scope := await self._scope_of(address[1], address[2], scopes)):
+                found = await self._read(scope, int(address[3]), task, branch, known)
+                found.connected = True
+            else:
+                found = known.model_copy(update={"problem": NOT_CONNECTED, "connected": False})
+        except HubError as failure:
+            problem = clean_line(failure.detail)
+            found = known.model_copy(update={"problem": problem, "connected": True})
         await self._store.write(partial(_save, task_id, found))
+
+    async def _scope_of(
+        self, site: str, name: str, scopes: list[EnabledScope]
+    ) -> EnabledScope | None:
+        """A scope keeps the name that it was enabled by, so after a rename GitHub is asked."""
+        from hub.connectors.github.connector import GitHubConnector
+
+        named = [each for each in scopes if each.url.lower() == f"{site}{name}".lower()]
+        if len({each.external_id for each in named}) == 1:
+            return named[0]
+        at_site = [each for each in scopes if each.url.lower().startswith(site.lower())]
+        for connection_id in dict.fromkeys(each.connection_id for each in at_site):
+            by_id = {e.external_id: e for e in at_site if e.connection_id == connection_id}
+            async with self._sources.connector(connection_id) as connector:
+                assert isinstance(connector, GitHubConnector)
+                with suppress(Gone):
+                    repository = await guarded(connector.client.repository(name), LOOK_SECONDS)
+                    if scope := by_id.get(str(repository.id)):
+                        return scope
+        return named[0] if named else None
 
     async def _read(
         self, scope: EnabledScope, number: int, task: Task, branch: TaskBranch, known: PullRequest

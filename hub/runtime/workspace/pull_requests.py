@@ -32,6 +32,10 @@ class PullRequestFailed(Exception):
         self.may_pass = may_pass
 
 
+class _Repository(BaseModel):
+    full_name: str
+
+
 class _Head(BaseModel):
     ref: str
 
@@ -62,8 +66,8 @@ def parse_repository(address: str) -> tuple[URL, str] | None:
 
 class PullRequests:
     def __init__(self, site: URL, name: str, token: str) -> None:
-        self._url = github_api(site) / "repos" / name / "pulls"
-        self._owner = name.partition("/")[0]
+        self._repositories = github_api(site) / "repos"
+        self._name = name
         self._token = token
 
     @classmethod
@@ -96,7 +100,6 @@ class PullRequests:
         return await self._find_or_create(task, branch, base)
 
     async def _find_or_create(self, task: ClaimedTask, branch: str, base: str) -> str:
-        its_own = self._url.with_query(head=f"{self._owner}:{branch}", state="open")
         # More people may read the repository than the task, so the task's text stays in the hub.
         new = {
             "title": f"{task.key}: {task.title}"[:MAX_TITLE_CHARS],
@@ -105,11 +108,16 @@ class PullRequests:
             "base": base,
         }
         try:
+            # Git goes on working by the name from before a transfer, but the filter does not.
+            repository = await self._send(self._repositories / self._name)
+            name = _Repository.model_validate_json(repository).full_name
+            pulls = self._repositories / name / "pulls"
+            its_own = pulls.with_query(head=f"{name.partition('/')[0]}:{branch}", state="open")
             listed = RootModel[list[_Pull]].model_validate_json(await self._send(its_own)).root
             # The filter also lets through another branch that is at the same commit.
             if ours := [each for each in listed if each.head.ref == branch]:
                 return ours[0].html_url
-            return _Pull.model_validate_json(await self._send(self._url, new)).html_url
+            return _Pull.model_validate_json(await self._send(pulls, new)).html_url
         except ValidationError:
             raise PullRequestFailed("GitHub's answer made no sense.", may_pass=True) from None
 

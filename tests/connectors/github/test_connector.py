@@ -164,10 +164,12 @@ async def test_other_refusals_with_403_are_not_lost_access(github, driver, repos
     github.inject(Status(403, headers={"X-GitHub-SSO": "required"}))
     with pytest.raises(LoginFailed, match="single sign-on"):
         await driver.inspect(item.id)
-    github.inject(Status(403, body={"message": "You have exceeded a secondary rate limit."}))
-    with pytest.raises(Throttled) as failure:
-        await driver.inspect(item.id)
-    assert failure.value.retry_after == 60
+    for pause in (60, 120, 240):
+        github.inject(Status(403, body={"message": "You have exceeded a secondary rate limit."}))
+        with pytest.raises(Throttled) as failure:
+            await driver.inspect(item.id)
+        assert failure.value.retry_after == pause
+        driver.connector.client._connection.retry._paused_until = 0
 
 
 async def test_other_bytes_than_the_commits_are_refused(github, driver, repository):

@@ -155,3 +155,42 @@ async def test_a_failure_that_a_fine_grained_token_cannot_read_is_not_clean(org,
     github.check_runs[HEAD] = [github.job("another app", "success")]
     await pass_time(30)
     assert (await assessment(org, task))["clean"]
+
+
+@sqlite_only
+@pytest.mark.parametrize("name", ["acme/store", "acme/shop"])
+async def test_a_pull_request_is_followed_through_a_rename(org, github, pass_time, name):
+    github.shop.rename("acme/store")
+    if name == "acme/shop":  # Another repository takes the old name, and is enabled too.
+        github.shop = github.add_repository(name)
+        github.shop.commit({"README.md": "# The new shop"})
+        [connection] = await org.owner.items("/connections")
+        path = f"/connections/{connection['id']}/scopes"
+        await org.owner.post(path, ref=name, project_ids=[org.project["id"]])
+    github.check_runs[HEAD] = [github.job("unit", "failure")]
+    task, pull = await submit_pull(org, github)
+    await pass_time(30)
+    assert name in pull.url
+    assert "A check failed" in (await assessment(org, task))["findings"][0]
+
+
+@sqlite_only
+async def test_another_repository_that_the_token_can_see_is_not_read(org, github, pass_time):
+    github.shop = github.add_repository("acme/secrets")
+    task, _ = await submit_pull(org, github)
+    await pass_time(30)
+    assert not (await branch(org, task))["pull_request"]["connected"]
+    assert not github.seen("/pulls")
+
+
+@sqlite_only
+async def test_a_job_counts_once_for_each_workflow_however_often_it_ran(org, github, pass_time):
+    for suite, (workflow, end) in enumerate([(1, "cancelled"), (2, "failure"), (1, "success")]):
+        run = github.job("CI", end, workflow_id=workflow, check_suite_id=suite)
+        github.workflow_runs.setdefault(HEAD, []).append(run)
+        job = github.job("build", end, check_suite={"id": suite})
+        github.check_runs.setdefault(HEAD, []).append(job)
+    task, _ = await submit_pull(org, github)
+    await pass_time(30)
+    checks = (await branch(org, task))["pull_request"]["checks"]
+    assert [each["result"] for each in checks] == ["failed", "passed"]
