@@ -93,6 +93,16 @@ async def test_a_channel_is_found_among_thousands_of_archived_ones_within_the_ra
     assert (await room.add_mirror("design"))["channel"] == wanted
 
 
+@slack_only
+async def test_a_workspace_with_more_channels_than_slack_will_list_can_be_mirrored(room, org):
+    ids = [room.service.add_channel(f"team-{number}") for number in range(21_000)]
+    room.service.limits = True
+    assert len((await org.owner.get(f"{room.chat}/channels"))["items"]) == 4000
+    assert (await room.add_mirror("team-4500"))["channel"] == ids[4500]
+    assert "link or ID" in (await room.add_mirror("team-20999", expect=422))["detail"]
+    assert (await room.add_mirror(ids[-1]))["channel_name"] == "team-20999"
+
+
 @teams_only
 @pytest.mark.parametrize(
     ("action", "event", "stays"),

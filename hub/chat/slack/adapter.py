@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import aclosing, suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
@@ -23,6 +24,7 @@ from hub.chat.platform import (
     Place,
     Refused,
     Sink,
+    Wait,
 )
 from hub.chat.slack import reading
 from hub.chat.slack.api import SlackApi
@@ -40,6 +42,7 @@ CHANNEL_ID = re.compile(r"(?:\A|/archives/|/client/\w+/)([CG][A-Z0-9]+)(?:\Z|[/?
 MARKER_TYPE = "hub_message"
 USER_CACHE_SECONDS = 60
 MAX_NAMES = 20
+MAX_LISTED = 4_000
 UNKNOWN_USER = {
     "user_not_found",
     "users_not_found",
@@ -96,18 +99,29 @@ class Slack:
         }
 
     async def channels(self) -> list[Channel]:
+        """Slack's rate limit ends a long listing, so this leaves most of it for finding a name."""
+        found = []
         try:
-            return await self._channels("public_channel,private_channel")
+            async with aclosing(self._every_channel()) as channels:
+                async for channel in channels:
+                    found.append(channel)
+                    if len(found) == MAX_LISTED:
+                        break
+        except Wait:
+            if not found:
+                raise
+        return sorted(found, key=lambda one: one.name)
+
+    async def _every_channel(self) -> AsyncGenerator[Channel, None]:
+        listed = partial(self._api.pages, "conversations.list", "channels", exclude_archived=True)
+        try:
+            async for entry in listed(types="public_channel,private_channel"):
+                yield _channel(entry)
         except Refused as refusal:
             if refusal.code != "missing_scope":
                 raise
-            return await self._channels("public_channel")
-
-    async def _channels(self, types: str) -> list[Channel]:
-        listed = self._api.pages(
-            "conversations.list", "channels", types=types, exclude_archived=True
-        )
-        return sorted([_channel(entry) async for entry in listed], key=lambda one: one.name)
+            async for entry in listed(types="public_channel"):
+                yield _channel(entry)
 
     async def channel(self, ref: str) -> Channel:
         channel_id = match[1] if (match := CHANNEL_ID.search(ref)) else await self._id_of(ref)
@@ -128,9 +142,15 @@ class Slack:
         return replace(channel, external=channel.external or await self._guests.any_in(channel.id))
 
     async def _id_of(self, name: str) -> str:
-        for channel in await self.channels():
-            if channel.name.casefold() == name.removeprefix("#").casefold():
-                return channel.id
+        try:
+            async with aclosing(self._every_channel()) as channels:
+                async for channel in channels:
+                    if channel.name.casefold() == name.removeprefix("#").casefold():
+                        return channel.id
+        except Wait:
+            raise Refused(
+                f"Slack stopped listing channels before {name}. Paste the channel's link or ID."
+            ) from None
         raise Refused(f"The app sees no channel named {name}. If it is private, invite the app.")
 
     async def post(self, place: Place, message: Message, marker: str) -> str:
