@@ -210,3 +210,23 @@ async def test_an_empty_account_is_neither_a_rate_limit_nor_the_prompts_fault(
     provider.inject(Status(status, body={"type": "error", "error": error}))
     with pytest.raises(Invalid, match="quota is used up"):
         await score(org)
+
+
+@sqlite_only
+@pytest.mark.parametrize("code", ["server_error", "rate_limit_exceeded"])
+async def test_a_response_that_failed_with_status_200_is_an_outage(org, provider, code):
+    await approve(org, provider, "openai")
+    failed = {"id": "resp_1", "object": "response", "status": "failed", "output": []}
+    provider.inject(Status(200, body=failed | {"error": {"code": code, "message": "Try again."}}))
+    with pytest.raises(Unavailable, match="not answering"):
+        await score(org)
+
+
+@sqlite_only
+@pytest.mark.parametrize("deployment", ["our-deployment", "gpt-5.6"])
+async def test_a_deployment_is_priced_as_the_model_behind_it(org, provider, deployment):
+    provider.deployed[deployment] = "gpt-4o-2024-08-06"
+    connection = await org.owner.post("/connections", **provider.connection("azure_openai"))
+    await org.owner.post(f"/connections/{connection['id']}/models", name=deployment)
+    [trial] = await org.owner.items("/model-calls")
+    assert trial["cost_usd"] == (trial["input_tokens"] * 2.5 + trial["output_tokens"] * 10) / 1e6

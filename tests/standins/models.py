@@ -57,6 +57,7 @@ class Provider(StandIn):
     def __init__(self, *models):
         super().__init__()
         self.models, self.replies, self.usual = models, [], "Yes"
+        self.deployed = {}  # At Azure, the model behind each deployment's name.
 
     def connection(self, kind="openai_compatible", key=KEY):
         config, secrets = {"base_url": self.url}, {"api_key": key}
@@ -145,9 +146,11 @@ class Provider(StandIn):
             "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
         }
         response = {"id": f"resp_{number}", "object": "response", "created_at": 1_800_000_000}
+        served = self.deployed.get(asked["model"])
         output = [thought, item | {"status": ending["status"]}]
         return web.json_response(
-            response | ending | {"model": asked["model"], "output": output, "usage": usage}
+            response | ending | {"model": asked["model"], "output": output, "usage": usage},
+            headers={"x-ms-served-model": served} if served else None,
         )
 
     async def _message(self, request):

@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import anthropic
+import httpx2
 import openai
 from pydantic_ai import Agent, ModelRetry, RunContext, StructuredDict, Tool, exceptions
 from pydantic_ai.messages import ModelMessage, ModelResponse
@@ -63,13 +65,14 @@ async def call(
     settings = AnthropicModelSettings(
         max_tokens=prompt.max_tokens, anthropic_cache_messages=bool(prompt.tools)
     )
+    served = _Served()
     try:
         async with (
-            _client(guard, endpoint, prompt.request_seconds) as client,
+            _client(guard, endpoint, prompt.request_seconds, served) as client,
             asyncio.timeout(prompt.seconds),
         ):
             agent = Agent(
-                _Metered(_model(client, endpoint, name), meter, endpoint, prompt.pauses),
+                _Metered(_model(client, endpoint, name), meter, endpoint, prompt.pauses, served),
                 instructions=prompt.instructions,
                 output_type=output,
                 tools=[_tool(each) for each in prompt.tools],
@@ -119,12 +122,27 @@ def _tool(function: Function) -> Tool[None]:
     )
 
 
+class _Served:
+    """Azure's answer names the deployment. Only a header names the model, which sets the price."""
+
+    model: str | None = None
+
+    async def note(self, response: httpx2.Response) -> None:
+        self.model = response.headers.get("x-ms-served-model", self.model)
+
+
 class _Metered(WrapperModel):
     def __init__(
-        self, model: Model, meter: Meter, endpoint: Endpoint, pauses: Sequence[float]
+        self,
+        model: Model,
+        meter: Meter,
+        endpoint: Endpoint,
+        pauses: Sequence[float],
+        served: _Served,
     ) -> None:
         super().__init__(model)
         self._meter, self._endpoint, self._pauses = meter, endpoint, pauses
+        self._served = served
 
     async def request(
         self,
@@ -181,6 +199,8 @@ class _Metered(WrapperModel):
 
     def _priced(self, response: ModelResponse, *, estimated: bool) -> Used:
         usage, published = response.usage, response.usage.cost
+        if self._served.model:
+            response, published = replace(response, model_name=self._served.model), None
         if published is None and response.model_name:
             with suppress(LookupError, ValueError):
                 published = response.cost().total_price
@@ -208,13 +228,17 @@ def _may_be_charged(error: BaseException) -> bool:
 
 
 @asynccontextmanager
-async def _client(guard: AddressGuard, endpoint: Endpoint, seconds: int) -> AsyncIterator[Client]:
+async def _client(
+    guard: AddressGuard, endpoint: Endpoint, seconds: int, served: _Served | None = None
+) -> AsyncIterator[Client]:
     try:
         guard.check(endpoint.base_url)
     except HubError as refusal:
         raise _explain(refusal, endpoint) from None
     sdk = anthropic.AsyncAnthropic if endpoint.kind == "anthropic" else openai.AsyncOpenAI
     async with guard.httpx2_client() as http:
+        if served:
+            http.event_hooks["response"].append(served.note)
         # Given no key, an SDK would send the one in the server's own environment.
         client = sdk(
             base_url=endpoint.base_url,
@@ -276,10 +300,13 @@ def _explain(error: BaseException, endpoint: Endpoint) -> HubError:
         return ProviderRefuses(f"The provider does not allow this: {said}", "login_expired")
     if status == 404:
         return ProviderRefuses(f"The provider has no such model: {said}", "provider_outage")
-    if isinstance(error, unreachable) or status in (408, 429) or status >= 500:
+    # The Responses API may report these in an answer whose status is 200.
+    limited = status == 429 or isinstance(error, exceptions.ModelRateLimitError)
+    failed = isinstance(error, exceptions.ModelServerError | exceptions.ModelUnavailableError)
+    if isinstance(error, unreachable) or limited or failed or status == 408 or status >= 500:
         return ProviderDown(
             f"The provider is not answering: {said}",
-            "usage_limit" if status == 429 else "provider_outage",
+            "usage_limit" if limited else "provider_outage",
             getattr(error, "retry_after", None),
         )
     return Invalid(f"The model gave no usable answer: {said}", code="model_failed")
