@@ -3,15 +3,22 @@
 from dataclasses import dataclass
 from functools import cache
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Integer, bindparam, desc, func, select, true
+from sqlalchemy.orm import aliased
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
 from hub.control_plane.paging import Listing
-from hub.control_plane.tasks.queries import filter_conditions, filter_values
+from hub.control_plane.tasks.queries import (
+    filter_conditions,
+    filter_values,
+    project_conditions,
+    task_conditions,
+)
 from hub.protocol.base import MAX_PAGE_SIZE, PageQuery
 from hub.protocol.tasks import TaskQuery
 from hub.store.statements import Statement, among, sql
+from hub.store.tables.people import Project
 from hub.store.tables.runs import Submission
 from hub.store.tables.system import Event
 from hub.store.tables.tasks import Comment, Dependency, Task
@@ -67,15 +74,26 @@ class Timeline:
 
 
 @cache
-def _column(filters: tuple[str, ...]) -> Statement[tuple[Task, int]]:
+def _column(filters: tuple[str, ...], on_sqlite: bool) -> Statement[tuple[Task, int]]:
     """One pass finds the page and the count, since a rare filter makes it a long one."""
-    latest = (
-        select(Task.id, Task.updated_at)
-        .where(*filter_conditions(filters))
-        .order_by(Task.updated_at.desc(), Task.id.desc())
-        .limit(bindparam("counted"))
-        .cte()
-    )
+    counted = bindparam("counted", type_=Integer)
+    found = select(Task.id, Task.updated_at).where(*filter_conditions(filters))
+    if not on_sqlite and "not_archived" in filters and "parent_id" not in filters:
+        # PostgreSQL would sort the whole column. It stops early only within one project, and only
+        # if the order names each column of the index that is not compared for equality.
+        project = aliased(Project)
+        of_one = (
+            select(Task.id, Task.updated_at)
+            .where(Task.project_id == project.id, *task_conditions(filters))
+            .order_by(Task.archived_at.desc(), Task.updated_at.desc(), Task.id.desc())
+            .limit(counted)
+            .lateral()
+        )
+        found = select(of_one).join_from(project, of_one, true())
+        found = found.where(
+            project.org_id == bindparam("org_id"), *project_conditions(filters, project.id)
+        )
+    latest = found.order_by(*map(desc, reversed(found.selected_columns))).limit(counted).cte()
     page = select(latest.c.id).order_by(latest.c.updated_at.desc(), latest.c.id.desc())
     return sql(
         select(Task, select(func.count()).select_from(latest).scalar_subquery())
@@ -88,7 +106,9 @@ def board_column(db: Db, actor: Actor, query: TaskQuery, skip: int) -> tuple[lis
     """The tasks that changed last, how many match (up to `MOST_COUNTED`), and if more follow."""
     filters, limit = filter_values(db, actor, query), query.limit + 1
     lengths = {"limit": limit, "skip": skip, "counted": max(MOST_COUNTED, skip + limit)}
-    rows = db.all(_column(tuple(filters)), **lengths, **filters | access.viewer(actor))
+    rows = db.all(
+        _column(tuple(filters), db.is_sqlite), **lengths, **filters | access.viewer(actor)
+    )
     count = min(rows[0][1], MOST_COUNTED) if rows else 0
     return [task for task, _ in rows[: query.limit]], count, len(rows) == limit
 

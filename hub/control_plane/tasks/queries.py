@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Text, bindparam, cast, select
+from sqlalchemy import ColumnElement, SQLColumnExpression, Text, bindparam, cast, select
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
@@ -27,11 +27,8 @@ def _has_words(name: str, *, on_sqlite: bool) -> ColumnElement[bool]:
     return Task.id.in_(texts.with_only_columns(TaskText.task_id).order_by(None))
 
 
+_OF_TEAM = select(TeamProject.project_id).where(TeamProject.team_id == bindparam("team_id"))
 _FILTERS: dict[str, ColumnElement[bool]] = {
-    "project_id": Task.project_id == bindparam("project_id"),
-    "team_id": Task.project_id.in_(
-        select(TeamProject.project_id).where(TeamProject.team_id == bindparam("team_id"))
-    ),
     "status": Task.status == bindparam("status"),
     "priority": Task.priority == bindparam("priority"),
     "agent_id": Task.agent_id == bindparam("agent_id"),
@@ -74,7 +71,8 @@ def list_tasks(db: Db, actor: Actor, query: TaskQuery) -> Page[TaskView]:
 def filter_values(
     db: Db, actor: Actor, query: TaskQuery, *, match_text: bool = True
 ) -> dict[str, Any]:
-    filters = {name: value for name in _FILTERS if (value := getattr(query, name, None))}
+    names = ("project_id", "team_id", *_FILTERS)
+    filters = {name: value for name in names if (value := getattr(query, name, None))}
     if query.project_id:
         filters["project_id"] = access.visible_project(db, actor, query.project_id).id
     if query.team_id:
@@ -96,11 +94,24 @@ def _like(text: str) -> str:
 
 
 def filter_conditions(filters: tuple[str, ...]) -> list[ColumnElement[bool]]:
-    conditions = [_FILTERS[name] for name in filters]
+    return [*project_conditions(filters, Task.project_id), *task_conditions(filters)]
+
+
+def project_conditions(
+    filters: tuple[str, ...], project_id: SQLColumnExpression[str]
+) -> list[ColumnElement[bool]]:
+    return [
+        project_id == bindparam("project_id")
+        if "project_id" in filters
+        else project_id.in_(access.VISIBLE_PROJECT_IDS),
+        *([project_id.in_(_OF_TEAM)] if "team_id" in filters else []),
+    ]
+
+
+def task_conditions(filters: tuple[str, ...]) -> list[ColumnElement[bool]]:
+    conditions = [_FILTERS[name] for name in filters if name in _FILTERS]
     if "deleted" not in filters and "not_archived" not in filters:
         conditions.append(Task.deleted_at.is_(None))
-    if "project_id" not in filters:
-        conditions.append(Task.project_id.in_(access.VISIBLE_PROJECT_IDS))
     return conditions
 
 

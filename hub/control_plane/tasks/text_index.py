@@ -24,7 +24,8 @@ def matching_texts(on_sqlite: bool, name: str) -> Select[str, str]:
     texts = select(TaskText.task_id, TaskText.source_id)
     if not on_sqlite:
         query = func.to_tsquery(literal_column("'simple'"), text_param(name))
-        return texts.where(_VECTOR.op("@@")(query)).order_by(TaskText.id.desc())
+        # By the bare id, it may walk every text from the newest in the hope of an early match.
+        return texts.where(_VECTOR.op("@@")(query)).order_by(text_id(on_sqlite).desc())
     return (
         texts.select_from(_FTS)
         .join(TaskText, TaskText.id == _FTS.c.rowid)
