@@ -56,10 +56,7 @@ def exposures(project: Project, external: bool | None) -> dict[str, str]:
     if external:
         found["outsiders"] = "The channel has guests, or is shared with outside organizations."
     elif external is None:
-        found["unknown_audience"] = (
-            "The app may not see whether outsiders can read the channel, "
-            "or it has too many members to check."
-        )
+        found["unknown_audience"] = "The app may not see whether outsiders can read the channel."
     return found
 
 
@@ -73,11 +70,11 @@ def audience(kind: str, private: bool, external: bool | None) -> str:
     if private:
         readers = "The members of this private channel, and anyone they add"
     elif kind == "slack":
-        readers = "Everyone in the Slack workspace"
+        readers = "Everyone in the Slack workspace, and any guest in the channel"
     else:
-        readers = "Everyone in the team"
+        readers = "Everyone in the team, guests included"
     outsiders = {
-        True: ", and guests or people in outside organizations",
+        True: ", and people in outside organizations",
         False: "",
         None: ", and possibly outsiders",
     }
@@ -170,8 +167,6 @@ def follow_channel(tx: Tx, connection_id: str, change: ChannelChanged) -> None:
         if change.now_external and not mirror.channel_external:
             tx.update(mirror, channel_external=True)
             _record(tx, system(mirror.org_id), "mirror.channel_shared", mirror)
-        elif change.now_external is None and mirror.channel_external is False:
-            tx.update(mirror, channel_external=None)
 
 
 def list_mirrors(db: Db, actor: Actor, project_id: str, query: PageQuery) -> Page[MirrorView]:

@@ -139,7 +139,7 @@ class Heard:
 class ChannelChanged:
     channel: ChatId
     new_id: ChatId | None = None
-    now_external: bool | None = False
+    now_external: bool = False
 
 
 @checked_dataclass(frozen=True, config=ConfigDict(defer_build=True))

@@ -1,6 +1,7 @@
 """Whether a channel has guests. Slack says that only of each member, one call at a time."""
 
 import asyncio
+from contextlib import suppress
 
 from cachetools import TTLCache
 
@@ -18,21 +19,14 @@ class Guests:
         self._api = api
         self._known: TTLCache[str, bool] = TTLCache(5_000, KNOWN_SECONDS)
 
-    async def any_in(self, channel: str) -> bool | None:
-        """None if that can't be told."""
-        members: list[str] = []
-        try:
-            async for member in self._api.pages(
-                "conversations.members", "members", channel=channel
-            ):
-                members.append(str(member))
-                if len(members) > MAX_MEMBERS:
-                    return None
+    async def any_in(self, channel: str) -> bool:
+        """Whether one is seen among its first members."""
+        with suppress(Refused):
+            page = await self._api.read("conversations.members", channel=channel, limit=MAX_MEMBERS)
+            members = page.get("members") or []
             for start in range(0, len(members), AT_ONCE):
                 if any(await asyncio.gather(*map(self._is_guest, members[start:][:AT_ONCE]))):
                     return True
-        except Refused as refusal:
-            return False if refusal.code == "unknown_method" else None
         return False
 
     async def _is_guest(self, member: str) -> bool:

@@ -143,12 +143,13 @@ class Teams:
             raise Refused(
                 f"The app knows no channel {ref}. Add the app to its team, or mention it there."
             )
-        return replace(found[0], external=found[0].external or await self._has_guests(found[0].id))
+        return replace(found[0], external=True) if await self._has_guests(found[0].id) else found[0]
 
-    async def _has_guests(self, channel: str) -> bool | None:
+    async def _has_guests(self, channel: str) -> bool:
         with _unless_shut_out():
-            return not all([self._is_ours(member) async for member in self._members(channel)])
-        return None
+            members = [member async for member in self._members(channel)]
+            return any(each.get("tenantId") and not self._is_ours(each) for each in members)
+        return False
 
     async def post(self, place: Place, message: Message, marker: str) -> str:
         activity = render(message, marker)
