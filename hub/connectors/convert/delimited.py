@@ -59,7 +59,7 @@ def _read_rows(text: str, separator: str) -> dict[int, list[str]]:
     lines = chain(io.StringIO(text, newline=""), [_END])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows: dict[int, list[str]] = {}
-    line = 1
+    line, cells = 1, 0
     for number, row in enumerate(reader, 1):
         if row == [_END]:
             return rows
@@ -68,6 +68,8 @@ def _read_rows(text: str, separator: str) -> dict[int, list[str]]:
         values = [value.strip() for value in row]
         if any(values):
             rows[number] = values
+            cells += len(values)
+            md.check_size(cells)
         line = reader.line_num + 1
     raise ConversionError(
         f"The row on line {line:,} opens a quotation mark that is never closed. The file is "

@@ -119,11 +119,11 @@ def table(rows: Iterable[Sequence[str | Cell]]) -> str:
                     spans |= dict.fromkeys(range(first, len(line)), (cell.rowspan - 1, ""))
                     if len(text) <= MAX_REPEATED_CHARS:
                         spans[first] = (cell.rowspan - 1, text)
-                _check_size(size + len(line))
+                check_size(size + len(line))
         if above:
             line += (above.get(at, (0, ""))[1] for at in range(len(line), max(above) + 1))
         size += len(line)
-        _check_size(size)
+        check_size(size)
         if has_content:
             while not line[-1]:
                 line.pop()
@@ -138,7 +138,7 @@ def table(rows: Iterable[Sequence[str | Cell]]) -> str:
     return "\n".join([f"| {' | '.join(line)} |" for line in grid])
 
 
-def _check_size(cells: int) -> None:
+def check_size(cells: int) -> None:
     if cells > MAX_TABLE_CELLS:
         raise ConversionError(f"A table has more than {MAX_TABLE_CELLS:,} cells. Split it up.")
 

@@ -287,7 +287,10 @@ def _note_attachment(
     if listed is None:
         raise missing("attachment")
     if not listed["readable"]:
-        raise Invalid(f"hub lists {listed['name']} but does not read it.")
+        raise Invalid(
+            f"hub lists {listed['name']} but does not read it. It reads only Jira's attachments, "
+            "up to their size limit."
+        )
     child = tx.find(Document, child_id) or tx.insert(
         Document,
         id=child_id,
