@@ -113,7 +113,7 @@ def _convert_text(data: bytes, ending: str) -> Converted:
     if ending == "xml":
         from hub.connectors.convert.storage import is_storage, storage_to_markdown
 
-        text, warnings = decode(data, markup=True)
+        text, warnings = decode(data)
         if is_storage(text):
             page = storage_to_markdown(text)
             return page._replace(warnings=warnings + page.warnings)

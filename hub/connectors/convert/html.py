@@ -48,7 +48,7 @@ def html_title(data: bytes | str, *, charset: str | None = None) -> str:
 
 
 def _parse_page(data: bytes | str, charset: str | None) -> tuple[Element, list[str]]:
-    source, warnings = (data, []) if isinstance(data, str) else decode(data, charset, markup=True)
+    source, warnings = (data, []) if isinstance(data, str) else decode(data, charset)
     return parse(_DOCUMENT_END.sub("", source)), warnings
 
 

@@ -17,5 +17,5 @@ def markdown_to_markdown(data: bytes) -> Converted:
 
 
 def code_to_markdown(data: bytes, language: str = "") -> Converted:
-    text, warnings = decode(data, markup=language == "xml")
+    text, warnings = decode(data)
     return finish(md.code_block(text, language) if text.strip() else "", warnings)

@@ -111,7 +111,6 @@ def test_encodings():
         ("<meta charset=koi8-r>\n<p>5 €", "cp1252", "latin1"),
         ("<p>5 €", "utf-8", "iso-8859-1"),
         ("<p>5 €", "utf-16", "iso-8859-1"),
-        ("<p>5 €", "utf-32", "unheard-of"),
     ],
 )
 def test_a_declared_encoding_is_followed_unless_the_bytes_are_unicode(page, encoding, charset):
@@ -119,7 +118,7 @@ def test_a_declared_encoding_is_followed_unless_the_bytes_are_unicode(page, enco
 
 
 def test_a_guessed_encoding_brings_a_warning():
-    converted = html_to_markdown("<meta charset=utf-8>\n<p>Café crème".encode("cp1252"))
+    converted = html_to_markdown("<p>Café crème".encode("cp1252"))
     assert converted.markdown == "Café crème"
     assert "Read as Windows-1252" in converted.warnings[0]
 

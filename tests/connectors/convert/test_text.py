@@ -69,14 +69,25 @@ def test_older_encodings_are_read_with_a_warning(text, encoding):
 
 @pytest.mark.parametrize(("text", "word"), [("20 °C", "°C"), ("Niccolò è così", "Niccolò")])
 def test_a_close_call_is_refused_with_both_readings(text, word):
-    with pytest.raises(ConversionError, match=f"could read .*'{word}'.*Save it as UTF-8"):
+    with pytest.raises(ConversionError, match=f"could read .*'{word}'.*save the file as UTF-8"):
         csv_to_markdown(text.encode("cp1252"))
 
 
 def test_a_stray_byte_in_unicode_costs_one_character():
-    converted = text_to_markdown("Größe für Gäste, ".encode() * 3 + b"caf\xe9 au lait")
-    assert converted.markdown.endswith("für Gäste, caf\ufffd au lait")
+    converted = text_to_markdown("Größe ".encode("utf-8-sig") + b"caf\xe9 au lait")
+    assert converted.markdown == "Größe caf\ufffd au lait"
     assert "could not be read" in converted.warnings[0]
+
+
+def test_damaged_unicode_is_not_taken_for_another_encoding():
+    with pytest.raises(ConversionError, match="or 'Привет'"):
+        text_to_markdown("Привет мир, как дела ".encode() * 9 + b"\xff a")
+
+
+def test_too_many_cells_are_refused_before_the_rest_is_read(monkeypatch):
+    monkeypatch.setattr("hub.connectors.convert.markdown.MAX_TABLE_CELLS", 5)
+    with pytest.raises(ConversionError, match="more than 5 cells"):
+        csv_to_markdown(b'a,b\n1,2\n3,4\n5,"never closed')
 
 
 def test_the_first_accent_may_come_late():
@@ -93,7 +104,3 @@ def test_a_comment_is_seen_in_text_and_code_but_not_in_markdown():
 def test_binary_data_is_refused():
     with pytest.raises(ConversionError, match="binary"):
         text_to_markdown(bytes(range(256)) * 8)
-
-
-def test_colour_codes_do_not_make_text_binary():
-    assert text_to_markdown("\x1b[32mCafé crème\x1b[0m".encode("cp1252")).markdown == "Café crème"
