@@ -1,8 +1,10 @@
 """The `hub` command. Each module here defines one `command`, named after the module."""
 
+import ast
 import gc
 import importlib
 import pkgutil
+from pathlib import Path
 
 import click
 
@@ -26,6 +28,17 @@ class ModuleCommands(click.Group):
         gc.freeze()
         gc.enable()
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """From their docstrings alone, since importing every command takes two seconds."""
+        listed = [click.Command(name, help=_docstring(name)) for name in self.list_commands(ctx)]
+        click.Group(commands=listed).format_commands(ctx, formatter)
+
+
+def _docstring(name: str) -> str | None:
+    module = ast.parse(Path(__file__).with_stem(name.replace("-", "_")).read_bytes())
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    return ast.get_docstring(functions["command"])
 
 
 @click.group(cls=ModuleCommands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -9,7 +9,6 @@ import click
 
 from hub.cli._api import ask, items, url_option
 from hub.errors import Invalid
-from hub.orchestration.workflows.plans import plan_of
 from hub.orchestration.workflows.values import as_source, read_json
 
 SCHEMA_FILE = "workflow.schema.json"
@@ -122,6 +121,10 @@ def _read(path: Path) -> File:
 
 
 def _checked_files(folder: Path) -> dict[str, File]:
+    from hub.orchestration.workflows.plans import (
+        plan_of,
+    )  # It loads every action; `pull` needs none.
+
     paths = sorted(p for p in folder.glob("*.json") if p.name not in (SCHEMA_FILE, SYNCED_FILE))
     if not paths:
         raise click.ClickException(f"There are no workflow files in {folder}. Pull them first.")

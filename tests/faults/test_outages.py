@@ -18,6 +18,7 @@ from hub.control_plane.runs.signals import RUNTIME_TOPICS
 from hub.errors import StoreUnavailable
 from hub.store import postgres
 from hub.store.statements import sql
+from hub.store.tables.system import OutboxMessage
 from hub.store.tables.tasks import Task
 from tests.chat.rooms import Room, until
 from tests.clients import Org
@@ -29,6 +30,7 @@ from tests.orchestration.internal.conftest import provider  # noqa: F401
 from tests.orchestration.internal.helpers import approve, ended, hire, reaches
 from tests.standins.base import ALWAYS, Drop, Status
 from tests.standins.slack import SlackStandIn
+from tests.standins.teams import TeamsStandIn
 
 postgresql_only = pytest.mark.parametrize("database", ["postgresql"])
 
@@ -141,6 +143,19 @@ async def test_a_waiting_claim_sees_work_while_redis_hangs(settings, session):
             assert (await asyncio.wait_for(waiting, 5))["task"]["id"] == task["id"]
     finally:
         redis.kill()
+
+
+@postgresql_only
+@pytest.mark.parametrize("stand_in", [SlackStandIn, TeamsStandIn])
+async def test_a_chat_event_that_meets_an_outage_gets_a_503(org, outage_on, stand_in):
+    with stand_in() as service:
+        room = await Room.open(service, org)
+        task = await room.task()
+        await outage_on(f"INSERT ON {OutboxMessage.__tablename__} FOR EACH ROW")
+        _, [event] = service.say(room.olive, room.channel, "Again", root=task["root"])
+        assert (await room.request(event)).status == 503
+        await room.hear([event])
+        assert await room.bodies(task) == ["Again"]
 
 
 @postgresql_only

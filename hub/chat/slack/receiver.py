@@ -12,11 +12,13 @@ from pydantic import BaseModel
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.request.async_request import AsyncBoltRequest
+from slack_bolt.response import BoltResponse
 from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
 from hub.chat.platform import Answer, Sink
 from hub.chat.slack.events import happenings
+from hub.errors import StoreUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +62,7 @@ class Receiver:
             attaching_conversation_kwargs_enabled=False,
         )
         self.app.event(re.compile(".*"))(self._store)
+        self.app.error(_answer_failure)
 
     async def receive(self, secret: str | None, headers: Mapping[str, str], body: bytes) -> Answer:
         if not (secret and _is_signed(secret, headers, body)):
@@ -125,6 +128,14 @@ class Receiver:
 async def _authorize() -> AuthorizeResult:
     """The listener checks the workspace. Refused here, Bolt would answer the sender by itself."""
     return AuthorizeResult(enterprise_id=None, team_id=None)
+
+
+async def _answer_failure(error: Exception) -> BoltResponse:
+    """Either way Slack sends the event again."""
+    if isinstance(error, StoreUnavailable):
+        return BoltResponse(status=error.status)
+    log.error("Failed to store a Slack event", exc_info=error)
+    return BoltResponse(status=500)
 
 
 def _is_signed(secret: str, headers: Mapping[str, str], body: bytes) -> bool:
