@@ -34,7 +34,7 @@ class Toolbox:
 async def toolbox(runtime, claim, **options):
     access = await access_of(runtime, claim)
     headers = {"Authorization": f"Bearer {access['token']}"}
-    async with httpx2.AsyncClient(headers=headers, trust_env=False) as http:
+    async with httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http:
         transport = streamable_http_client(runtime.url + access["path"], http_client=http)
         async with Client(transport, **options) as client:
             yield Toolbox(client)
