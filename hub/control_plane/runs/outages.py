@@ -73,19 +73,20 @@ def pause_for_outage(tx: Tx, worker: Worker, lease_id: str, report: OutageReport
     lock_admission(tx, worker.org_id)
     lease, task = spending_lease(tx, worker, lease_id, report)
     earlier = len(earlier_outages(tx, lease))
-    if earlier >= MAX_OUTAGES_OF_A_RUN:
+    is_endless = earlier >= MAX_OUTAGES_OF_A_RUN
+    # A pause with a reset time ends without a probe, so nothing shows that the provider came back.
+    if is_endless and not report.resets_at:
         return blame_the_run(tx, worker, lease, report, f"it has met this {earlier + 1} times")
     _pause(tx, worker, report)
     interrupt(tx, worker.actor, task, lease, "outage")
     breaker.forgive_run(tx, task)
     unbook_run(tx, lease)
     run = queue.offer_again(tx, worker.actor, task, lease, lease.attempt)
-    if run and not report.resets_at:
-        if earlier:
-            queue.put_last(tx, run)
-        # A login or a limit is one runtime's, so another is worth a try. A provider is shared.
-        if earlier or report.cause == "provider_outage":
-            tx.update(run, runtime_id=lease.runtime_id, routed_since=None)
+    if run and (is_endless or (earlier and not report.resets_at)):
+        queue.put_last(tx, run)
+    # A login or a limit is one runtime's, so another is worth a try. A provider is shared.
+    if run and not report.resets_at and (earlier or report.cause == "provider_outage"):
+        tx.update(run, runtime_id=lease.runtime_id, routed_since=None)
     return task
 
 
