@@ -12,6 +12,7 @@ from hub.protocol.notifications import Channels, NotificationView, Topic
 from hub.protocol.words import CLOSED
 from hub.store.outbox import enqueue
 from hub.store.statements import sql
+from hub.store.tables.agents import Runtime
 from hub.store.tables.notifications import Notification, NotificationChannels
 from hub.store.tables.people import Person
 from hub.store.tables.tasks import Comment, Task
@@ -19,6 +20,7 @@ from hub.store.transaction import Db, Tx
 
 BY_EMAIL = "notification.email"
 BY_CHAT = "notification.chat"
+WORKSPACE_LISTED = "runtime.workspace_listed"
 _KIND_PREFIXES: dict[Topic, tuple[str, ...]] = {
     "reviews": ("review.", "task.escalated"),
     "questions": ("question.",),
@@ -54,10 +56,15 @@ _HAS_REPLIED = exists().where(
     Comment.author_id == Notification.person_id,
     Comment.id > Notification.id,
 )
+_WORKSPACE_IS_SETTLED = exists().where(
+    Runtime.id == func.replace(Notification.path, "/runtimes/", ""),
+    or_(Runtime.workspace == Runtime.approved_workspace, Runtime.approval == "revoked"),
+)
 _IS_NOTICE = ~or_(
     *map(has_topic, _DECISIONS),
     has_topic("deadlines") & _TASK_IS_CLOSED,
     has_topic("mentions") & _HAS_REPLIED,
+    (Notification.kind == WORKSPACE_LISTED) & _WORKSPACE_IS_SETTLED,
 )
 _NOTICES: Listing[Notification] = Listing(
     select(Notification).where(*_MINE, _IS_NOTICE), Notification.id, newest_first=True

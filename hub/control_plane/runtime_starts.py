@@ -2,7 +2,7 @@
 
 from hub.control_plane.actors import Worker
 from hub.control_plane.events import before_and_after, record
-from hub.control_plane.notifications import admin_ids, notify
+from hub.control_plane.notifications import WORKSPACE_LISTED, admin_ids, notify
 from hub.control_plane.routing.hosts import (
     Host,
     incompatibility,
@@ -41,7 +41,7 @@ def greet(tx: Tx, worker: Worker, hello: Hello) -> Greeting:
         if "workspace" in changes and needs_workspace_approval(runtime):
             text = f"{runtime.name}, a runtime of {worker.actor.name}, has a workspace to approve."
             admins, page = admin_ids(tx, worker.org_id), f"/runtimes/{runtime.id}"
-            notify(tx, worker.org_id, admins, "runtime.workspace_listed", text, path=page)
+            notify(tx, worker.org_id, admins, WORKSPACE_LISTED, text, path=page)
         announce_unblocked(tx)
         about = {"runtime_id": runtime.id, "name": runtime.name, "changes": history}
         record(tx, worker.actor, "runtime.described", **about)

@@ -71,6 +71,7 @@ def build_prompt(
         "The repository's instructions": "" if _digest(house_rules) in told else house_rules,
         "Where you work": place,
         "Parent task and subtasks": _family(around, seal),
+        "What the parent task is for": _purpose(around, seal),
         "Thread": _thread(claim, seal, told),
         "Files": _files(around, seal, tools),
         "Sources": _sources(fresh_sources, seal, tools),
@@ -114,6 +115,13 @@ def _family(around: Surroundings, seal: str) -> str:
     if around.subtasks_omitted:
         lines.append(f"Subtasks left out: {around.subtasks_omitted}.")
     return _block(f"tasks-{seal}", "\n".join(lines)) if lines else ""
+
+
+def _purpose(around: Surroundings, seal: str) -> str:
+    if not around.parent_description:
+        return ""
+    about = "Its description, as background. Your task is only one part of it:"
+    return f"{about}\n\n" + _block(f"parent-{seal}", around.parent_description)
 
 
 def _files(around: Surroundings, seal: str, tools: bool) -> str:

@@ -3,6 +3,7 @@
 from hub.protocol.base import View
 
 MAX_LISTED_SUBTASKS = 200
+MAX_PARENT_CHARS = 20_000
 
 
 class ListedSubtask(View):
@@ -22,6 +23,7 @@ class ListedFile(View):
 
 class Surroundings(View):
     parent: str | None = None
+    parent_description: str = ""
     subtasks: list[ListedSubtask] = []
     subtasks_omitted: int = 0
     files: list[ListedFile] = []

@@ -2,8 +2,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hub.control_plane.actors import as_actor
+from hub.control_plane.notifications import count_unread_notices
 from hub.control_plane.runs import outages
 from hub.protocol.hosts import MAX_TRANSCRIPT_CHARS, PROTOCOL
+from hub.store.tables.people import Person
 from tests.clients import RuntimeApi
 from tests.conftest import sqlite_only
 from tests.control_plane.test_branches import accepted
@@ -86,6 +89,24 @@ async def test_a_coding_agent_earns_live_work_step_by_step(org):
     await org.owner.delete(f"{page}/workspace")
     await org.runtime.under(claim, "heartbeat", expect=409)
     assert await waits_because(org, task) == "workspace_not_approved"
+
+
+async def test_the_inbox_asks_for_a_workspace_only_while_it_waits(org, hub):
+    async def unread():
+        return await hub.store.read(
+            lambda db: count_unread_notices(db, as_actor(db.get(Person, org.owner.id)))
+        )
+
+    other = await org.add_runtime()
+    for runtime in (org.runtime, other):
+        await say_hello(runtime)
+    before = await unread()
+    await org.owner.post(f"{page_of(org.runtime)}/workspace", path="/somewhere/else")
+    assert await unread() == before
+    await org.owner.post(f"{page_of(org.runtime)}/workspace", path=WORKSPACE)
+    assert await unread() == before - 1
+    await org.owner.post(f"{page_of(other)}/revoke")
+    assert await unread() == before - 2
 
 
 @sqlite_only
@@ -257,6 +278,19 @@ async def test_a_run_that_always_breaks_the_provider_lets_others_go_on_and_ends(
     assert "13 times" in notice["body"] and "Error 500" in notice["body"]
     assert len(await alerts(org, "runtime.paused")) == 1
     assert await alerts(org, "breaker.tripped") == []
+
+
+@sqlite_only
+async def test_a_limit_that_keeps_naming_a_near_reset_fails_no_run(org, pass_time, monkeypatch):
+    monkeypatch.setattr(outages, "MAX_OUTAGES_OF_A_RUN", 2)
+    first, second = await org.assigned(priority="urgent"), await org.assigned(priority="low")
+    for task in (first, first, first, second, second, second, first):
+        claim = await org.runtime.claim()
+        assert (claim["task"]["id"], claim["run"]["attempt"]) == (task["id"], 1)
+        soon = {"cause": "usage_limit", "resets_at": "2001-01-01T00:00:00Z"}
+        await org.runtime.under(claim, "outage", **soon)
+        assert await waits_because(org, task) == "runtime_paused"
+        await pass_time(31)
 
 
 @pytest.mark.parametrize(

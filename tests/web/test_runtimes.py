@@ -20,7 +20,9 @@ async def test_an_admin_takes_a_runtime_from_smoke_mode_to_live_work(org, owner)
     page = await owner.get(here)
     assert WORKSPACE in page.text and "Install <bubblewrap>." in page.text
 
+    assert "has a workspace to approve" in (await owner.get("/inbox")).text
     await owner.submit(here, f"{here}/workspace")
+    assert "has a workspace to approve" not in (await owner.get("/inbox")).text
     assert "is queued" in (await owner.submit(here, f"{here}/smoke-run")).text
     await org.runtime.submit(await org.runtime.claim(), "I see README.md.")
     assert "Live until" in (await owner.submit(here, f"{here}/live")).text

@@ -141,6 +141,7 @@ async def test_a_question_reaches_the_inbox_and_its_answer_resumes_the_work(org,
     assert "Which gate?" in page.tree.xpath("string(//*[@aria-label='Open question'])")
     await owner.submit(page, "/tasks/OPS-1/answer", body="The north one")
     assert "The north one" in (await org.runtime.claim())["run"]["request"]
+    assert "Work, after an answer" in (await owner.get("/tasks/OPS-1")).text
     assert "Nothing waits for you" in (await owner.get("/inbox")).text
 
 

@@ -6,7 +6,13 @@ from hub.control_plane.actors import Worker
 from hub.control_plane.files.attachments import attached_files
 from hub.control_plane.files.reach import is_enabled
 from hub.control_plane.runs.leases import held_lease
-from hub.protocol.surroundings import MAX_LISTED_SUBTASKS, ListedFile, ListedSubtask, Surroundings
+from hub.protocol.surroundings import (
+    MAX_LISTED_SUBTASKS,
+    MAX_PARENT_CHARS,
+    ListedFile,
+    ListedSubtask,
+    Surroundings,
+)
 from hub.safety.sanitizer import sanitize
 from hub.store.statements import sql
 from hub.store.tables.agents import Agent
@@ -31,6 +37,7 @@ def surroundings_of(db: Db, worker: Worker, lease_id: str) -> Surroundings:
     files = attached_files(db, task.id) if is_enabled(db, worker.org_id) else []
     return Surroundings(
         parent=f"{parent.key}: {sanitize(parent.title).text}" if parent else None,
+        parent_description=_opening_of(parent.description) if parent else "",
         subtasks=[
             ListedSubtask(
                 key=each.key,
@@ -47,3 +54,8 @@ def surroundings_of(db: Db, worker: Worker, lease_id: str) -> Surroundings:
             for f in files
         ],
     )
+
+
+def _opening_of(description: str) -> str:
+    text = sanitize(description).text
+    return text[:MAX_PARENT_CHARS] + " […]" * (len(text) > MAX_PARENT_CHARS)

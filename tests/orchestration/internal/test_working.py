@@ -101,11 +101,13 @@ async def test_a_manager_splits_an_epic_that_then_runs_to_review(org, provider, 
         return [stranger, first, second][len(said)]
 
     provider.usual = model
-    epic = await org.task(agent_id=manager["id"], labels=["epic"], title="Write the handbook")
+    about = {"title": "Write the handbook", "description": "It is for new staff."}
+    epic = await org.task(agent_id=manager["id"], labels=["epic"], **about)
     await ended(org, epic)
     assert "your direct reports" in results_in(turns(provider)[1])[0]
     for key in ("OPS-2", "OPS-3"):
         await reaches(org, {"id": key}, "in_review")
+        assert "It is for new staff." in json.dumps(turns(provider)[-1])
         if key == "OPS-2":
             waiting = await org.owner.get("/tasks/OPS-3")
             assert waiting["execution"]["state"] == "waiting_on_dependency"

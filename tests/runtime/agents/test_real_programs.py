@@ -165,7 +165,8 @@ async def test_a_reload_resumes_and_a_lost_conversation_starts_afresh(
     org, executor, model, go_live, tmp_path
 ):
     start = await go_live(executor)
-    task = await org.assigned(description="The whole brief.")
+    epic = await org.task(status="in_progress", description="The epic's purpose.")
+    task = await org.assigned(description="The whole brief.", parent_id=epic["id"])
     await org.owner.post(f"/tasks/{task['id']}/comments", body="An early remark.")
     model.play(Shell("setsid sleep 600 & sleep 600; make test"), Write("a.txt", "a\n"), "Done.")
     tree = await running_under(start(), "sleep")
@@ -188,7 +189,8 @@ async def test_a_reload_resumes_and_a_lost_conversation_starts_afresh(
     await returned(org, task, "Once more.")
     assert (await submission(org, task))["comment"] == "Done again."
     assert "setsid sleep" not in model.heard()
-    assert all(each in model.heard() for each in ("whole brief", "early remark", "Once more."))
+    told = ("whole brief", "s purpose.", "early remark", "Once more.")
+    assert all(each in model.heard() for each in told)
     assert sum("starts afresh" in each for each in await comments(org, task)) == 1
     assert await ledger(org, task) == calls(executor, 1, 2, 1)
 
