@@ -71,6 +71,19 @@ async def test_asking_ends_the_lease_and_its_tools(org):
 
 
 @sqlite_only
+async def test_it_revises_its_own_file_and_asks_the_orchestrator(org):
+    lead = await automate_review(org)
+    claim = await org.running(orchestrator_id=lead.agent["id"])
+    async with toolbox(org.runtime, claim) as call:
+        await call.listed()
+        file = {"file_id": (await call("write_file", name="plan.md", content="North"))["id"]}
+        assert (await call("update_file", **file, content="South"))["version"] == 2
+        assert (await call("read_file", **file))["markdown"].strip() == "South"
+        await call("ask", question="Which gate?", to="orchestrator")
+    assert (await lead.claim())["run"]["request"] == "Which gate?"
+
+
+@sqlite_only
 async def test_a_review_has_only_tools_that_change_nothing(org):
     reviewer = await automate_review(org)
     await submitted(org)

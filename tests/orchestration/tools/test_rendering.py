@@ -42,7 +42,7 @@ def part(data, name):
 
 def test_markdown_survives_a_trip_through_word():
     data = docx_of(REPORT)
-    back = convert_file(data, "report.docx", None).markdown
+    back = convert_file(data, "report.docx").markdown
     for kept in ("# Gate report", "**open**", "[the runbook](https://wiki.example/run)", "a < b"):
         assert kept in back.replace("\\", "")
     assert re.search(r"1\. Oil it\s+2\. Close it.*gently.*1\. Again", back, re.DOTALL)
