@@ -189,11 +189,12 @@ async def test_lost_answers_repeat_nothing(org, start_bridge, link):
     assert len(await comments(org, tasks[0])) == 2
 
 
-async def test_a_finished_result_survives_the_bridge(org, start_bridge, command, link):
+async def test_a_finished_result_survives_the_bridge(org, start_bridge, command, link, tmp_path):
     link.lost_requests.add(b"/submit")
     task = await org.assigned()
     bridge = start_bridge(org.runtime, *command("echo 'First run'"), url=link.url)
-    await eventually(lambda: link.requests_lost)
+    # It is saved while it is sent, so either may come first.
+    await eventually(lambda: link.requests_lost and any(tmp_path.rglob("submit.json")))
     bridge.kill()
     start_bridge(org.runtime, *command("echo 'Second run'"))
     assert (await submission(org, task))["comment"] == "First run"
