@@ -24,6 +24,7 @@ from hub.protocol.agents import (
     RuntimeView,
 )
 from hub.protocol.base import Page, PageQuery
+from hub.protocol.words import AgentRole
 from hub.safety.secrets import hash_token, new_token
 from hub.store.statements import sql
 from hub.store.tables.agents import Agent, Runtime
@@ -77,6 +78,16 @@ def approved(db: Db, actor: Actor, model: type[Entry], entry_id: str, field: str
         why = "was revoked" if entry.approval == "revoked" else "awaits an admin's approval"
         raise Invalid(f"{entry.name} {why}.", code="not_approved", field=field)
     return entry
+
+
+def approved_as(db: Db, actor: Actor, role: AgentRole, agent_id: str, field: str) -> Agent:
+    return require_role(approved(db, actor, Agent, agent_id, field), role, field)
+
+
+def require_role(agent: Agent, role: AgentRole, field: str | None = None) -> Agent:
+    if agent.role != role:
+        raise Invalid(f"{agent.name} is an {agent.role}, not an {role}.", field=field)
+    return agent
 
 
 def visible_agents(db: Db, actor: Actor) -> list[Agent]:

@@ -16,7 +16,6 @@ from hub.protocol.backlog import FollowedQueryChange, FollowedQueryView, FollowQ
 from hub.protocol.base import Page
 from hub.protocol.tasks import AUTOMATIC
 from hub.store.statements import sql
-from hub.store.tables.agents import Agent
 from hub.store.tables.backlog import FollowedQuery, IssueLink
 from hub.store.tables.people import Project
 from hub.store.tables.system import Connection
@@ -133,10 +132,7 @@ def _connection_id(db: Db, actor: Actor, project_id: str, new: FollowQuery) -> s
 def _executor_id(db: Db, actor: Actor, agent_id: str | None) -> str | None:
     if agent_id is None or agent_id.lower() == AUTOMATIC:
         return agent_id and AUTOMATIC
-    agent = registry.approved(db, actor, Agent, agent_id, "agent_id")
-    if agent.role != "executor":
-        raise Invalid(f"{agent.name} is an {agent.role}, not an executor.", field="agent_id")
-    return agent.id
+    return registry.approved_as(db, actor, "executor", agent_id, "agent_id").id
 
 
 def _view(db: Db, rule: FollowedQuery) -> FollowedQueryView:

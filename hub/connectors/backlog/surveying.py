@@ -11,21 +11,11 @@ from hub.connectors.jira.connector import LISTED_FIELDS, JiraConnector
 from hub.connectors.jira.replies import Issue
 from hub.connectors.jira.values import plain_value
 from hub.connectors.sources.documents import clean_line, clean_url
-from hub.protocol.words import Priority
+from hub.connectors.spreadsheets.vocabulary import PRIORITIES, plain
 from hub.store.tables.backlog import LinkState
 
 MAX_ISSUES = 2000
 FIELDS = f"{LISTED_FIELDS},status,priority"
-_PRIORITIES: dict[str, Priority] = {
-    "highest": "urgent",
-    "blocker": "urgent",
-    "high": "high",
-    "critical": "high",
-    "low": "low",
-    "lowest": "low",
-    "minor": "low",
-    "trivial": "low",
-}
 
 
 async def survey(
@@ -106,7 +96,7 @@ def _ticket(client: JiraClient, issue: Issue) -> Ticket:
         title=clean_line(f"{issue.key}: {issue.fields.summary}")[:500].strip(),
         url=clean_url(client.issue_url(issue.key)),
         closed=issue.status.closed,
-        priority=_PRIORITIES.get(priority.lower(), "medium"),
+        priority=PRIORITIES.get(plain(priority), "medium"),
         subtasks=tuple(subtask.id for subtask in issue.fields.subtasks or ()),
         blockers={blocker.id: clean_line(blocker.key) for blocker in issue.blockers()},
     )

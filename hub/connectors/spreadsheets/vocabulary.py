@@ -58,11 +58,12 @@ STATUSES: dict[str, Status] = _by_name(
         "cancelled": "cancelled, canceled, won't do, won't fix, duplicate, rejected, declined",
     }
 )
+# A followed Jira query reads these too. Where Jira has Major, it is the default.
 PRIORITIES: dict[str, Priority] = _by_name(
     {
         "urgent": "urgent, highest, blocker, critical",
-        "high": "high, major, important",
-        "medium": "medium, normal, none, no priority",
+        "high": "high, important",
+        "medium": "medium, major, normal, none, no priority",
         "low": "low, lowest, minor, trivial",
     }
 )

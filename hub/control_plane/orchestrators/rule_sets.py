@@ -6,7 +6,7 @@ from hub.control_plane import access, registry
 from hub.control_plane.actors import Actor
 from hub.control_plane.events import before_and_after, record
 from hub.control_plane.paging import Listing
-from hub.errors import Conflict, Invalid
+from hub.errors import Conflict
 from hub.protocol.base import Page, PageQuery
 from hub.protocol.orchestrators import (
     NewRuleSet,
@@ -82,7 +82,7 @@ def delete_rule_set(tx: Tx, actor: Actor, rule_set_id: str) -> None:
 
 
 def get_orchestrator(db: Db, actor: Actor, agent_id: str) -> OrchestratorView:
-    agent = require_orchestrator(registry.visible(db, actor, Agent, agent_id))
+    agent = registry.require_role(registry.visible(db, actor, Agent, agent_id), "orchestrator")
     choice = db.find(RuleSetChoice, agent.id)
     return OrchestratorView(
         agent_id=agent.id,
@@ -104,12 +104,6 @@ def choose_rule_set(
         about = {"agent_id": agent_id, "name": tx.get(Agent, agent_id).name}
         record(tx, actor, "rule_set.chosen", None, **about, rule_set_id=change.rule_set_id)
     return get_orchestrator(tx, actor, agent_id)
-
-
-def require_orchestrator(agent: Agent, field: str | None = None) -> Agent:
-    if agent.role != "orchestrator":
-        raise Invalid(f"{agent.name} is an executor, not an orchestrator.", field=field)
-    return agent
 
 
 def _begin(tx: Tx, actor: Actor) -> None:

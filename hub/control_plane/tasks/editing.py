@@ -17,7 +17,7 @@ from hub.control_plane.tasks.text_index import words_columns
 from hub.errors import Conflict, Invalid
 from hub.protocol.tasks import AUTOMATIC, NewTask, TaskChange
 from hub.protocol.transfer import IMPORTED
-from hub.store.tables.agents import Agent, Runtime
+from hub.store.tables.agents import Runtime
 from hub.store.tables.people import Person
 from hub.store.tables.tasks import Task
 from hub.store.transaction import Tx
@@ -151,11 +151,10 @@ def _check_references(
             and access.may_see_project(tx, accountable, project_id)
         ):
             raise Invalid(f"{person.name} can't work in this project.", field="accountable_id")
-    for field, role in (("agent_id", "executor"), ("orchestrator_id", "orchestrator")):
-        if fields.get(field):
-            agent = registry.approved(tx, actor, Agent, fields[field], field)
-            if agent.role != role:
-                raise Invalid(f"{agent.name} is an {agent.role}, not an {role}.", field=field)
+    if fields.get("agent_id"):
+        registry.approved_as(tx, actor, "executor", fields["agent_id"], "agent_id")
+    if orchestrator_id := fields.get("orchestrator_id"):
+        registry.approved_as(tx, actor, "orchestrator", orchestrator_id, "orchestrator_id")
     if runtime_id := fields.get("runtime_id"):
         runtime = registry.approved(tx, actor, Runtime, runtime_id, "runtime_id")
         if runtime.agent_id != agent_id:

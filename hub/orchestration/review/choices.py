@@ -7,7 +7,6 @@ from sqlalchemy import bindparam, or_, select
 from hub.control_plane import access, registry
 from hub.control_plane.actors import Actor
 from hub.control_plane.events import record
-from hub.control_plane.orchestrators.rule_sets import require_orchestrator
 from hub.control_plane.routing.gates import Abilities, Need, terms
 from hub.control_plane.routing.inference import infer
 from hub.control_plane.runs.admission import Gate
@@ -105,7 +104,7 @@ def chosen_by(db: Db, holder_id: str) -> str | None:
 def choose(tx: Tx, actor: Actor, holder_id: str, agent_id: str | None, field: str) -> None:
     """For a person or a project whose row is locked."""
     if agent_id:
-        require_orchestrator(registry.approved(tx, actor, Agent, agent_id, field), field)
+        registry.approved_as(tx, actor, "orchestrator", agent_id, field)
     if choice := tx.find(OrchestratorChoice, holder_id):
         tx.delete(choice)
     if agent_id:

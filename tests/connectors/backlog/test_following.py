@@ -5,6 +5,7 @@ import pytest
 from hub.connectors.backlog import following
 from hub.connectors.sources.service import sources_of
 from tests.conftest import sqlite_only
+from tests.connectors.spreadsheets.helpers import imported
 from tests.orchestration.pack.helpers import hire
 from tests.waiting import until
 
@@ -207,3 +208,27 @@ async def test_a_deleted_task_neither_returns_nor_follows_its_issue(org, jira, b
     assert await board.look() == {}
     [task] = await org.owner.items("/tasks", deleted="true")
     assert task["title"] == "ENG-1: Rotate the keys"
+
+
+@sqlite_only
+async def test_a_priority_means_the_same_as_in_an_import(org, jira, board):
+    meant = {"Critical": "urgent", "Major": "medium", "Minor": "low"}
+    for number, name in enumerate(meant, 2):
+        jira.add_issue(f"ENG-{number}", name, labels=["ready"])
+        jira.edit(f"ENG-{number}", priority={"id": str(number), "name": name})
+    await imported(org.owner, "Title,Priority\n" + "".join(f"{name},{name}\n" for name in meant))
+    await board.follow()
+    tasks = await board.look()
+    for number, (name, priority) in enumerate(meant.items(), 2):
+        assert tasks[name]["priority"] == tasks[f"ENG-{number}"]["priority"] == priority
+
+
+@sqlite_only
+async def test_a_query_refuses_an_orchestrator_as_a_task_does(org, board):
+    chief = await org.owner.post("/agents", name="Chief", handle="chief", role="orchestrator")
+    for path, body in (
+        ("/projects/OPS/jira-queries", {"jql": "labels = ready"}),
+        ("/tasks", {"project_id": "OPS", "title": "Fix the gate"}),
+    ):
+        refusal = await org.owner.call("POST", path, 422, json=body | {"agent_id": chief["id"]})
+        assert refusal["detail"] == "Chief is an orchestrator, not an executor."
