@@ -58,7 +58,10 @@ async def test_the_bot_says_why_an_agent_wont_respond(room, org):
     assert "Builder won't respond yet. Automation" in await room.ask(
         "@builder hi", root=task["root"]
     )
-    assert len(await room.comments(task)) == 3
+    await org.owner.patch("/settings", automation_enabled=True)
+    await org.owner.patch("/workflows/mention-response", active=False)
+    assert "No workflow answers mentions" in await room.ask("@builder so?", root=task["root"])
+    assert len(await room.comments(task)) == 4
 
 
 async def test_asking_outside_a_thread_makes_a_task_and_adopts_the_thread(room, org):

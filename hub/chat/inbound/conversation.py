@@ -11,7 +11,7 @@ from hub.control_plane.hub import Hub
 from hub.control_plane.projects import visible_projects
 from hub.control_plane.tasks.comments import add_comment
 from hub.control_plane.tasks.mention_syntax import mentioned_handles
-from hub.control_plane.tasks.mentions import list_mentionables, silent_in
+from hub.control_plane.tasks.mentions import Mentionables, silent_in
 from hub.store.tables.chat import ChatThread, Mirror
 from hub.store.tables.people import Project
 from hub.store.tables.system import Connection
@@ -47,7 +47,7 @@ class Conversation:
         """Adds a comment, and says why if an agent that it mentions won't respond."""
         added = add_comment(self.tx, self.actor, task_id, body, origin=self.connection.kind)
         if mentioned_handles(body):
-            known = list_mentionables(self.tx, self.actor, task_id).items
+            known = self.hub.service(Mentionables).of_task(self.tx, self.actor, task_id).items
             for name, reason in silent_in(body, known).items():
                 self.answer(f"{name} won't respond yet. {reason}")
         return added

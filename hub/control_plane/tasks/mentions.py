@@ -3,7 +3,8 @@
 Whether that starts a run is policy, which reacts to `agent.mentioned`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from itertools import count
 
 from sqlalchemy import bindparam, select
@@ -89,6 +90,13 @@ def why_silent(db: Db, actor: Actor, task: Task, agent_id: str) -> str | None:
 
 def nobody_is(role: str) -> str:
     return f"There is no {role} on this task. Name one by its handle."
+
+
+@dataclass(frozen=True)
+class Mentionables:
+    """`list_mentionables`, as provided by the room that knows whether a workflow would answer."""
+
+    of_task: Callable[[Db, Actor, str], Page[Mentionable]]
 
 
 def list_mentionables(db: Db, actor: Actor, task_id: str) -> Page[Mentionable]:

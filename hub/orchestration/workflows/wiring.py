@@ -4,7 +4,9 @@ from functools import partial
 
 from hub.control_plane.hub import Hub
 from hub.control_plane.standing import forget_standing
+from hub.control_plane.tasks.mentions import Mentionables
 from hub.orchestration.approvals import void_with_the_review
+from hub.orchestration.mentionables import list_mentionables
 from hub.orchestration.workflows import deadlines, registry, schedules, triggers, versions
 from hub.orchestration.workflows.events import EVENTS
 from hub.orchestration.workflows.steps.agent import hear_reply
@@ -19,6 +21,7 @@ def install(hub: Hub) -> None:
     worker = Worker(hub)
     hub.provide(worker)
     hub.provide(Webhooks(hub))
+    hub.provide(Mentionables(list_mentionables))
     hub.on("task.moved", void_with_the_review)
     hub.on("task.deleted", triggers.end_with_the_task)
     for kind in EVENTS:
