@@ -33,6 +33,9 @@ async def test_wherever_a_claim_is_shown_so_is_a_check_that_failed(org, owner):
     task = await org.assigned()
     for page in await submit(1):
         assert "1 check failed" in page and "No issues: see" in page
+    assert "Older instructions" not in page
+    await org.owner.patch(f"/tasks/{task['id']}", required_evidence="A photo")
+    assert "Older instructions" in (await owner.get("/reviews")).text
     await org.owner.post(f"/tasks/{task['id']}/review", decision="return", feedback="Mend it.")
     for page in await submit(0):
         assert "check failed" not in page and "No issues: see" in page

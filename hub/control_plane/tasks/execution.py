@@ -17,6 +17,7 @@ from hub.control_plane.runs.breaker import BREAKER_REASONS
 from hub.control_plane.runs.queue import pinned_runtime, rank_of
 from hub.control_plane.runs.startable import HAS_OPEN_BLOCKER, HAS_OPEN_SUBTASK, PARENT_NOT_STARTED
 from hub.control_plane.runs.verdicts import AUTOMATION_OFF
+from hub.control_plane.tasks.instructions import on_older_instructions
 from hub.control_plane.tasks.relations import name_keys, open_blockers_by_task, open_subtasks
 from hub.protocol.tasks import Execution
 from hub.protocol.words import CLOSED, Halt
@@ -153,7 +154,7 @@ class _Queued(NamedTuple):
 def _running(task: Task, lease: Lease) -> Execution:
     if lease.run_kind == "reply":
         return Execution(state="running", code="replying", reason="An agent is writing a reply.")
-    if lease.instructions_version < task.instructions_version:
+    if on_older_instructions(lease, task):
         reason = "The instructions changed after this run began. Reload to give it the new ones."
         return Execution(state="needs_reload", code="instructions_changed", reason=reason)
     return Execution(state="running")

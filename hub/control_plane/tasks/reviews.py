@@ -10,6 +10,7 @@ from hub.control_plane.paging import Listing
 from hub.control_plane.runs.endings import abandon_review
 from hub.control_plane.runs.evidence import evidence_of
 from hub.control_plane.tasks.comments import post_comment
+from hub.control_plane.tasks.instructions import on_older_instructions
 from hub.control_plane.tasks.relations import dependent_ids, open_subtasks, require_subtasks_closed
 from hub.control_plane.tasks.status import set_status
 from hub.errors import Conflict, Forbidden, Invalid
@@ -133,5 +134,5 @@ def _about(tx: Tx, submission_id: str | None) -> dict[str, object]:
 def _view(task: Task, submission: Submission, comment: str) -> SubmissionView:
     view = SubmissionView.model_validate(submission)
     view.comment = comment
-    view.on_older_instructions = submission.instructions_version < task.instructions_version
+    view.on_older_instructions = on_older_instructions(submission, task)
     return view

@@ -12,6 +12,7 @@ from hub.control_plane.branches.roll_up import shortfalls
 from hub.control_plane.routing.gates import saved_requirements
 from hub.control_plane.runs.evidence import evidence_of
 from hub.control_plane.standards import areas_for, template_for
+from hub.control_plane.tasks.instructions import on_older_instructions
 from hub.errors import NotFound
 from hub.orchestration.review.citations import keys_in
 from hub.orchestration.review.criteria import Work, assess
@@ -51,7 +52,7 @@ def assess_submission(db: Db, sources: Sources, task: Task, submission: Submissi
             receipts=receipts,
             documents={each.id: each for each in db.all(BY_IDS, ids=ids)} if ids else {},
             areas=areas_for(db, task) if evidence and evidence.files else [],
-            on_older_instructions=submission.instructions_version < task.instructions_version,
+            on_older_instructions=on_older_instructions(submission, task),
             docs_required=bool(required and required.docs_required),
         )
     )

@@ -14,6 +14,7 @@ from hub.control_plane.responsible import answerable_for
 from hub.control_plane.runs import queue
 from hub.control_plane.runs.endings import abandon_review
 from hub.control_plane.tasks.editing import INSTRUCTION_FIELDS
+from hub.control_plane.tasks.instructions import on_older_instructions
 from hub.control_plane.tasks.reviews import pending_submission
 from hub.errors import Invalid
 from hub.orchestration.review import choices
@@ -178,7 +179,7 @@ def _offer(tx: Tx, task: Task) -> None:
         return
     hub = system(task.org_id)
     impartial = (e for e in choices.reviewers_for(tx, task) if not has_worked_on(tx, task, e))
-    if submission.instructions_version < task.instructions_version:
+    if on_older_instructions(submission, task):
         escalate(tx, hub, task, "The task was edited after the agent began this work.")
     elif pull_request and (doubts := pull_request.doubts()):
         escalate(tx, hub, task, " ".join(doubts))

@@ -6,6 +6,7 @@ from hub.chat.markup import plain_text
 from hub.connectors.backlog.offers import prepare_accept
 from hub.control_plane.access import visible_project, visible_task
 from hub.control_plane.overviews import count_reviews, failed_checks, waiting_reviews
+from hub.control_plane.tasks.instructions import on_older_instructions
 from hub.control_plane.tasks.reviews import get_submission, review_task
 from hub.protocol.backlog import AcceptWithJira
 from hub.protocol.base import PageQuery
@@ -28,6 +29,7 @@ async def reviews_page(visit: Visit) -> web.Response:
         "reviews/list.html",
         reviews=[(task, made, plain_text(opening or "")) for task, made, opening in reviews],
         failed=await visit.read(lambda db, _: failed_checks(db, task_ids)),
+        on_older_instructions=on_older_instructions,
         cursor=cursor,
         directory=await visit.read(load_directory),
     )
