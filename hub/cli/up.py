@@ -33,6 +33,7 @@ from hub.runtime.host_settings import read_settings
 from hub.runtime.options import Options, default_state_dir
 from hub.runtime.records import make_private_folder, safe_name
 from hub.settings import DEFAULT_PORT, Settings
+from hub.store.background import cancel_all
 
 
 @click.command()
@@ -134,9 +135,7 @@ async def _runtimes(
             runtimes.append(PersonalRuntime(hub, owner, program, found[0], bridge))
         yield runtimes
     finally:
-        for each in runtimes:
-            each.bridge.cancel()
-        await asyncio.gather(*(each.bridge for each in runtimes), return_exceptions=True)
+        await cancel_all(*(each.bridge for each in runtimes))
 
 
 async def _smoke(runtime: PersonalRuntime) -> PersonalRuntime | None:

@@ -23,6 +23,7 @@ from hub.runtime.records import make_private_folder
 from hub.runtime.text import Capture
 from hub.runtime.worker import Worker
 from hub.runtime.workspace.git import Git
+from hub.store.background import cancel_all
 
 _PYTHON = Path(sys.executable)
 
@@ -43,9 +44,7 @@ class Runtimes:
             try:
                 yield runtimes
             finally:
-                for each in runtimes._running:
-                    each.cancel()
-                await asyncio.gather(*runtimes._running, return_exceptions=True)
+                await cancel_all(*runtimes._running)
 
     def keep_running(self, work: Coroutine[None, None, object]) -> None:
         self._running.append(asyncio.create_task(work))

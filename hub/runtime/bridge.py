@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from contextlib import aclosing, suppress
-from typing import Any
 
 from hub.protocol.hosts import MAX_DETAIL_CHARS, PROTOCOL, VERSION, Hello, OutageReport
 from hub.protocol.runtime import Ask, Claim, Fail, RuntimeIdentity
@@ -13,7 +12,7 @@ from hub.runtime.executors import EXECUTORS
 from hub.runtime.executors.base import Executor
 from hub.runtime.lease import QUICK_SECONDS, Lease
 from hub.runtime.options import Options
-from hub.runtime.processes.program import Keepers, end_orphans, to_the_end
+from hub.runtime.processes.program import Keepers, cancel_all, end_orphans, to_the_end
 from hub.runtime.records import Result, RunRecord, make_private_folder, remove_old_records
 from hub.runtime.recovery import Recovery
 from hub.runtime.worker import Worker
@@ -119,7 +118,7 @@ class Bridge:
         try:
             await self._take_work()
         finally:
-            await to_the_end(_cancel(*chores, *self._carried))
+            await to_the_end(cancel_all(*chores, *self._carried))
 
     async def _take_work(self) -> None:
         """The hub holds the runtime to its capacity, so a change to that applies at once."""
@@ -187,7 +186,7 @@ class Bridge:
                 self._recovery.note_good_run()
             log.info("%s: %s", key, outcome)
         finally:
-            await _cancel(heartbeats)
+            await cancel_all(heartbeats)
 
     async def _work(
         self, lease: Lease, record: RunRecord, heartbeats: asyncio.Task[None]
@@ -197,12 +196,12 @@ class Bridge:
             await asyncio.wait([work, heartbeats], return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
             # In this order, so that whoever takes the task next never works beside this program.
-            await _cancel(work)
+            await cancel_all(work)
             await lease.release()
             log.info("%s: Handed back unfinished.", lease.claim.task.key)
             raise
         if not work.done():
-            await to_the_end(_cancel(work))
+            await to_the_end(cancel_all(work))
             await lease.book_last_spend()
             heartbeats.result()
         return work.result()
@@ -215,7 +214,7 @@ class Bridge:
         except asyncio.CancelledError:
             if not (await asyncio.wait([sending], timeout=QUICK_SECONDS))[0]:
                 log.warning("%s: Finished; the next start will deliver it.", lease.claim.task.key)
-            await _cancel(sending)
+            await cancel_all(sending)
             raise
         except (LeaseEnded, TokenRejected):
             raise
@@ -249,9 +248,3 @@ async def _save(result: Result, lease: Lease, record: RunRecord) -> None:
         await asyncio.to_thread(record.save_result, result)
     except OSError as error:
         log.warning("%s: The result is held in memory only: %s", lease.claim.task.key, error)
-
-
-async def _cancel(*tasks: asyncio.Task[Any]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)

@@ -22,7 +22,7 @@ from hub.runtime.lease import Lease
 from hub.runtime.masking import masked, without_secrets
 from hub.runtime.options import Options
 from hub.runtime.processes.environment import allowed_environment
-from hub.runtime.processes.program import Keepers, Launcher, to_the_end
+from hub.runtime.processes.program import Keepers, Launcher, cancel_all, to_the_end
 from hub.runtime.records import Result, RunRecord
 from hub.runtime.text import duration
 from hub.runtime.workspace.base import Checkout, Workspace
@@ -90,8 +90,7 @@ class Worker:
         try:
             return await self._work_on(lease, plan, reading)
         finally:
-            reading.cancel()
-            await asyncio.gather(reading, return_exceptions=True)
+            await cancel_all(reading)
 
     async def _work_on(
         self, lease: Lease, plan: BranchPlan | None, reading: asyncio.Task[Run]
@@ -215,8 +214,7 @@ class Worker:
                     return work.result()
                 self._require_within_limits(run.started, run.last_active)
         finally:
-            work.cancel()
-            await to_the_end(asyncio.gather(work, return_exceptions=True))
+            await to_the_end(cancel_all(work))
 
     def _require_within_limits(self, started: float, last_active: float) -> None:
         now = time.monotonic()

@@ -14,6 +14,7 @@ from typing import Any
 import structlog
 from sqlalchemy import bindparam, delete, exists, func, select, update
 
+from hub.store.background import cancel_all
 from hub.store.base import Store
 from hub.store.schema import new_id
 from hub.store.statements import among, sql
@@ -155,10 +156,7 @@ class Outbox:
                     await self._start_due()
                     await wakes.wait(await self._store.read(self._seconds_to_wait))
         finally:
-            sending = list(self._sending.values())
-            for task in sending:
-                task.cancel()
-            await asyncio.gather(*sending, return_exceptions=True)
+            await cancel_all(*self._sending.values())
 
     async def renew_leases(self) -> None:
         """Call well within `STREAM_LEASE`, so that a slow send keeps its stream."""

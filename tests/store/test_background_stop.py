@@ -1,6 +1,6 @@
 import asyncio
 
-from hub.store.background import Background
+from hub.store.background import Background, cancel_all
 
 
 async def test_a_job_that_fails_as_it_is_cancelled_does_not_hold_up_the_stop():
@@ -17,3 +17,20 @@ async def test_a_job_that_fails_as_it_is_cancelled_does_not_hold_up_the_stop():
     async with asyncio.timeout(3), background.running():
         await asyncio.sleep(0)
     assert starts == [1]
+
+
+async def test_cancelling_all_waits_for_each_clean_up_even_if_one_fails():
+    cleaned = []
+
+    async def clean_up_after(seconds):
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.sleep(seconds)
+            cleaned.append(seconds)
+            raise ConnectionError
+
+    tasks = [asyncio.create_task(clean_up_after(seconds)) for seconds in (0, 0.01)]
+    await asyncio.sleep(0)
+    await cancel_all(*tasks)
+    assert cleaned == [0, 0.01]

@@ -9,6 +9,7 @@ from hub.chat.inbound.catch_up import queue_catch_up
 from hub.chat.inbound.intake import sink_for
 from hub.chat.platforms import LABELS, Platforms
 from hub.control_plane.hub import Hub
+from hub.store.background import cancel_all
 from hub.store.statements import sql
 from hub.store.tables.system import Connection
 
@@ -34,9 +35,7 @@ async def keep_listening(hub: Hub, platforms: Platforms) -> None:
                     listeners[key] = asyncio.create_task(_listen(hub, platforms, wanted[key]))
                 await changes.wait(SWEEP_SECONDS)
     finally:
-        for listener in listeners.values():
-            listener.cancel()
-        await asyncio.gather(*listeners.values(), return_exceptions=True)
+        await cancel_all(*listeners.values())
 
 
 async def _listen(hub: Hub, platforms: Platforms, connection: Connection) -> bool:

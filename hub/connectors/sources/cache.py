@@ -29,6 +29,7 @@ from hub.connectors.sources.own_files import OwnFile
 from hub.connectors.sources.policy import Policy
 from hub.connectors.sources.preparing import Prepared, prepare_file, prepare_rendering
 from hub.errors import HubError, Unavailable
+from hub.store.background import cancel_all
 from hub.store.base import Store
 from hub.store.tables.sources import Document
 from hub.store.transaction import Tx
@@ -56,10 +57,7 @@ class Cache:
         self._running: dict[tuple[str, ...], asyncio.Task[Any]] = {}
 
     async def close(self) -> None:
-        running = list(self._running.values())
-        for task in running:
-            task.cancel()
-        await asyncio.gather(*running, return_exceptions=True)
+        await cancel_all(*self._running.values())
 
     async def refresh(self, document: Document) -> HubError | None:
         """Checks an item and fetches it if it changed. Returns what went wrong, once recorded."""

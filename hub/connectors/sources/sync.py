@@ -24,6 +24,7 @@ from hub.connectors.sources.guarding import guarded
 from hub.connectors.sources.policy import Policy
 from hub.connectors.sources.together import each_at_once
 from hub.errors import HubError
+from hub.store.background import cancel_all
 from hub.store.base import Store
 from hub.store.schema import new_id
 from hub.store.statements import among, sql
@@ -67,10 +68,7 @@ class Syncer:
                 await wakes.wait(SWEEP_SECONDS)
 
     async def stop(self) -> None:
-        running = list(self._running)
-        for task in running:
-            task.cancel()
-        await asyncio.gather(*running, return_exceptions=True)
+        await cancel_all(*self._running)
 
     async def flush(self) -> None:
         """Returns once nothing is due or running in this process."""

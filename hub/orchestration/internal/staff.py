@@ -24,6 +24,7 @@ from hub.errors import Explained, Forbidden
 from hub.orchestration.internal import probes
 from hub.orchestration.tools.base import Holder
 from hub.protocol.runtime import Claim
+from hub.store.background import cancel_all
 from hub.store.bus import Message
 from hub.store.statements import among, sql
 from hub.store.tables.agents import Agent
@@ -73,9 +74,7 @@ class Staff:
             raise
 
     async def stop(self) -> None:
-        for job in self._jobs.values():
-            job.cancel()
-        await asyncio.gather(*self._jobs.values(), return_exceptions=True)
+        await cancel_all(*self._jobs.values())
 
     def _overhear(self, topic: str, message: Message) -> None:
         if topic.startswith(AGENT_TOPICS):

@@ -13,6 +13,7 @@ from hub.errors import Invalid, StoreUnavailable, Unavailable
 from hub.orchestration.workflows import catalog, runner, schedules, triggers
 from hub.orchestration.workflows.registry import Outside
 from hub.orchestration.workflows.running import Run
+from hub.store.background import cancel_all
 from hub.store.statements import sql
 from hub.store.tables.workflows import WorkflowRun, WorkflowSchedule
 from hub.store.transaction import Db, Tx
@@ -65,9 +66,7 @@ class Worker:
 
     async def stop(self) -> None:
         """Outside work that is cut short is taken up again when its lease runs out."""
-        for task in self._outside:
-            task.cancel()
-        await asyncio.gather(*self._outside, return_exceptions=True)
+        await cancel_all(*self._outside)
 
     async def sweep(self) -> None:
         async with self._sweeping:

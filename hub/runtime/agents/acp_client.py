@@ -22,7 +22,7 @@ from hub.runtime.agents.outages import outage_in
 from hub.runtime.agents.turn import Order, Turn, Watcher
 from hub.runtime.agents.usage import Usage
 from hub.runtime.host_settings import HUB_SERVER, McpServer
-from hub.runtime.processes.program import feed, to_the_end
+from hub.runtime.processes.program import cancel_all, feed, to_the_end
 from hub.runtime.sandbox import srt
 
 CANCEL_SECONDS = 1
@@ -91,9 +91,7 @@ class AcpTurn(Turn):
         if self._pipe.done():
             self._pipe.result().close()
             await asyncio.wait([program], timeout=CANCEL_SECONDS)
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(*tasks)
         await agent.close()
 
     async def _talk(self, agent: ClientSideConnection) -> None:

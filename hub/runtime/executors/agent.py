@@ -28,7 +28,7 @@ from hub.runtime.host_settings import HUB_SERVER, McpServer
 from hub.runtime.masking import masked
 from hub.runtime.options import Options
 from hub.runtime.processes.environment import allowed_environment
-from hub.runtime.processes.program import Launcher, launcher_in, to_the_end
+from hub.runtime.processes.program import Launcher, cancel_all, launcher_in, to_the_end
 from hub.runtime.sandbox import srt
 from hub.runtime.sandbox.boundary import (
     Boundaries,
@@ -264,10 +264,8 @@ class AgentExecutor(Executor):
                         phase, printable(masked(message, run.lease.secrets), 500)
                     )
         finally:
-            for task in ending:
-                task.cancel()
             try:
-                await to_the_end(asyncio.gather(*ending, return_exceptions=True))
+                await to_the_end(cancel_all(*ending))
             finally:
                 # A program that is being stopped still reports what it has spent.
                 turn.finish()

@@ -22,7 +22,7 @@ from hub.runtime.executors.agent import AgentExecutor, require_program
 from hub.runtime.host_settings import HUB_SERVER, McpServer
 from hub.runtime.options import Options
 from hub.runtime.processes.keeper import MARK_VARIABLE
-from hub.runtime.processes.program import Launcher, feed, to_the_end
+from hub.runtime.processes.program import Launcher, cancel_all, feed, to_the_end
 from hub.runtime.sandbox.boundary import Boundary
 from hub.runtime.sandbox.trial import TRIAL_SECONDS, failure_of
 
@@ -221,8 +221,7 @@ async def _ask(launcher: Launcher, argv: list[str], method: str) -> Event:
     try:
         await asyncio.wait([answer, server], timeout=TRIAL_SECONDS, return_when="FIRST_COMPLETED")
     finally:
-        server.cancel()
-        await to_the_end(asyncio.gather(server, return_exceptions=True))
+        await to_the_end(cancel_all(server))
     return answer.result() if answer.done() else {}
 
 

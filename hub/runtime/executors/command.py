@@ -10,7 +10,7 @@ from hub.protocol.base import MAX_MARKDOWN_CHARS
 from hub.runtime.errors import BridgeError, RunFailed
 from hub.runtime.executors.base import Executor, Run
 from hub.runtime.options import Options
-from hub.runtime.processes.program import Sink, to_the_end
+from hub.runtime.processes.program import Sink, cancel_all, to_the_end
 from hub.runtime.spending import VARIABLE, SpendFile
 from hub.runtime.text import Capture, code_block
 
@@ -71,9 +71,8 @@ class CommandExecutor(Executor):
                 await asyncio.wait([program], timeout=SPEND_SECONDS)
                 run.lease.spend = spent.catch_up()
         finally:
-            program.cancel()
             try:
-                await to_the_end(asyncio.gather(program, return_exceptions=True))
+                await to_the_end(cancel_all(program))
             finally:
                 # A program that is being stopped may still report what it has spent.
                 run.lease.spend = spent.catch_up(final=True)

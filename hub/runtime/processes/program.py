@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import psutil
 
@@ -185,6 +185,13 @@ class _Keeper(asyncio.SubprocessProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._drained.set()
+
+
+def cancel_all(*tasks: asyncio.Future[Any]) -> Awaitable[object]:
+    """Cancels at once. The result is done when they have ended, however they end."""
+    for task in tasks:
+        task.cancel()
+    return asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def to_the_end(cleanup: Awaitable[object]) -> None:
