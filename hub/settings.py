@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_v
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from hub.protocol.pasted import unwrapped
+from hub.runtime.service.addresses import is_loopback
 
 DEFAULT_PORT = 8420
 # Whatever these hold has sealed the store's secrets, and so must never be read another way.
@@ -33,7 +34,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = DEFAULT_PORT
     public_url: str | None = None
-    proxies: Annotated[int, Field(ge=0)] = 1
+    proxies: Annotated[int, Field(ge=0)] | None = None
     database_url: SecretStr | None = None
     database_connections: Annotated[int, Field(ge=1)] = 10
     redis_url: SecretStr | None = None
@@ -121,6 +122,13 @@ class Settings(BaseSettings):
         if (any(needed) or self.s3_endpoint) and not all(needed):
             raise ValueError("A bucket needs HUB_S3_URL, HUB_S3_ACCESS_KEY and HUB_S3_SECRET_KEY")
         return self
+
+    @property
+    def proxies_in_front(self) -> int:
+        """Only a proxy can give hub an https address, or callers from beyond its loopback one."""
+        if self.proxies is not None:
+            return self.proxies
+        return int(self.base_url.startswith("https:") or is_loopback(self.host))
 
     @property
     def base_url(self) -> str:

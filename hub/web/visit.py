@@ -91,7 +91,8 @@ class Visit:
     @property
     def caller(self) -> str:
         forwarded_for = self.request.headers.getall("X-Forwarded-For", [])
-        return caller_of(self.request.remote or "", forwarded_for, self.hub.settings.proxies)
+        proxies = self.hub.settings.proxies_in_front
+        return caller_of(self.request.remote or "", forwarded_for, proxies)
 
     @property
     def query(self) -> MultiMapping[str]:

@@ -2,6 +2,7 @@ import pytest
 from argon2 import PasswordHasher
 from yarl import URL
 
+from hub.settings import Settings
 from hub.web.callers import caller_of
 from tests.clients import Org
 from tests.conftest import sqlite_only
@@ -117,6 +118,12 @@ async def test_oversized_and_damaged_forms_are_refused_plainly(owner, visitor):
 )
 def test_only_what_a_proxy_added_names_the_caller(database, peer, headers, proxies, caller):
     assert caller_of(peer, headers, proxies) == caller
+
+
+def test_a_hub_that_callers_reach_directly_trusts_no_forwarded_address(database):
+    assert Settings(host="10.0.0.2").proxies_in_front == 0
+    assert Settings(host="10.0.0.2", public_url="https://hub.example.com").proxies_in_front == 1
+    assert Settings(host="10.0.0.2", proxies=2).proxies_in_front == 2
 
 
 async def test_behind_a_proxy_one_caller_locks_nobody_else_out(owner, visitor, monkeypatch):
