@@ -145,8 +145,8 @@ async def site_of(size: int, database: str) -> AsyncIterator[Site]:
         await stack.enter_async_context(serving(hub))
         company = await seed(hub, SIZES[0])
         await hub.store.write(partial(queue_work, company=company))
+        await settle(hub)  # First, since a copy is archived only if its original is.
         await grow(hub, company, size, timedelta(days=1))  # Dense, which is the hard case.
-        await settle(hub)
         if url:  # As autovacuum would have, over the months.
             connection = await asyncpg.connect(url)
             await connection.execute("VACUUM ANALYZE")
