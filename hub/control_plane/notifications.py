@@ -11,7 +11,7 @@ from hub.protocol.base import Page, PageQuery
 from hub.protocol.notifications import Channels, NotificationView, Topic
 from hub.protocol.words import CLOSED
 from hub.store.outbox import enqueue
-from hub.store.statements import sql
+from hub.store.statements import any_row, sql
 from hub.store.tables.agents import Runtime
 from hub.store.tables.notifications import Notification, NotificationChannels
 from hub.store.tables.people import Person
@@ -39,18 +39,19 @@ def has_topic(topic: Topic) -> ColumnElement[bool]:
     return or_(*(Notification.kind.like(f"{prefix}%") for prefix in _KIND_PREFIXES[topic]))
 
 
+_ITS_TASK = select(Task.id).where(Task.id == Notification.task_id)
 # Someone who has since lost sight of a project no longer reads what they were told about it.
 _MINE = (
     Notification.person_id == bindparam("viewer_id"),
     or_(Notification.project_id.is_(None), Notification.project_id.in_(access.VISIBLE_PROJECT_IDS)),
-    ~exists().where(Task.id == Notification.task_id, Task.deleted_at.is_not(None)),
+    ~any_row(_ITS_TASK.where(Task.deleted_at.is_not(None))),
 )
 _NOTIFICATIONS: Listing[Notification] = Listing(
     select(Notification).where(*_MINE), Notification.id, newest_first=True
 )
 # The Inbox shows what asks for a decision as the thing to decide, for as long as that is open.
 _DECISIONS: tuple[Topic, ...] = ("reviews", "questions", "approvals", "proposals")
-_TASK_IS_CLOSED = exists().where(Task.id == Notification.task_id, Task.status.in_(CLOSED))
+_TASK_IS_CLOSED = any_row(_ITS_TASK.where(Task.status.in_(CLOSED)))
 _HAS_REPLIED = exists().where(
     Comment.task_id == Notification.task_id,
     Comment.author_id == Notification.person_id,

@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     bindparam,
+    literal_column,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -165,6 +166,11 @@ def _among_on_postgresql(element: _Among, compiler: SQLCompiler, **options: Any)
 def among(column: SQLColumnExpression[Any], name: str) -> ColumnElement[bool]:
     """`column IN (…)` over a list of strings given at run time, as one parameter called `name`."""
     return _Among(column, bindparam(name, type_=Json))
+
+
+def any_row(rows: Select[str]) -> ColumnElement[bool]:
+    """EXISTS over a large table, which PostgreSQL may otherwise answer by hashing all of it."""
+    return rows.limit(literal_column("1")).scalar_subquery().is_not(None)
 
 
 def text_param(name: str) -> ColumnElement[str]:

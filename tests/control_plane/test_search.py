@@ -1,3 +1,7 @@
+from hub.control_plane.actors import system
+from hub.control_plane.tasks.comments import post_comment
+from hub.control_plane.tasks.text_index import RECENT_TEXTS
+from hub.store.tables.tasks import Task
 from tests.clients import Org
 from tests.conftest import sqlite_only
 
@@ -33,6 +37,28 @@ async def test_words_are_found_in_keys_titles_descriptions_and_comments(org):
         assert [each["key"] for each in await org.owner.items("/tasks", q=text)] == keys, text
     [hit] = await org.owner.items("/tasks/search", q="late")
     assert (hit["comment_id"], hit["snippet"]) == (comment["id"], "Is the **refund** late?")
+
+
+async def test_old_and_recent_texts_come_in_one_order(org, hub):
+    async def write_some():
+        await org.task(title="Refund webhooks")
+        await org.task(title="Refunded twice", status="backlog")
+        await org.task(title="Checkout", description="A refund is due")
+
+    def chatter(tx):
+        task = tx.lock(Task, busy["id"])
+        for _ in range(RECENT_TEXTS):
+            post_comment(tx, system(task.org_id), task, "Noted")
+
+    await write_some()
+    busy = await org.task(title="Busy")
+    await hub.store.write(chatter)
+    await write_some()
+
+    keys = [f"OPS-{number}" for number in (5, 1, 6, 2, 7, 3)]
+    assert await found(org.owner, "refund") == keys
+    assert await found(org.owner, "refund status:todo") == ["OPS-5", "OPS-1", "OPS-7", "OPS-3"]
+    assert await found(org.owner, '"refund webhooks"') == ["OPS-5", "OPS-1"]
 
 
 async def test_korean_and_japanese_are_found_inside_longer_words(org):

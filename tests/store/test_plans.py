@@ -2,20 +2,21 @@
 
 import asyncpg
 import pytest
-from sqlalchemy import func, literal_column, select
+from sqlalchemy import func, literal_column, select, text
 
 from hub.control_plane.runs.claims import claim_run
 from hub.control_plane.runs.workers import worker_for
+from hub.control_plane.tasks.execution import execution_states
 from hub.store.statements import sql
+from hub.store.tables.tasks import Task
 
 COPIES = """
 INSERT INTO tasks SELECT (jsonb_populate_record(task, jsonb_build_object(
-    'id', 'z' || md5(n::text), 'number', n, 'look_at', null))).*
+    'id', 'z' || md5(CAST(n AS text)), 'number', n, 'look_at', null))).*
 FROM tasks task, generate_series(100, 3000) n;
 INSERT INTO queued_runs SELECT (jsonb_populate_record(run, jsonb_build_object(
-    'id', 'z' || n, 'task_id', 'z' || md5(n::text)))).*
-FROM queued_runs run, generate_series(100, 3000) n;
-ANALYZE
+    'id', 'z' || n, 'task_id', 'z' || md5(CAST(n AS text))))).*
+FROM queued_runs run, generate_series(100, 3000) n
 """
 TASK_BLOCKS = sql(select(func.pg_stat_get_xact_blocks_fetched(literal_column("'tasks'::regclass"))))
 
@@ -24,7 +25,7 @@ TASK_BLOCKS = sql(select(func.pg_stat_get_xact_blocks_fetched(literal_column("'t
 async def test_a_claim_reads_few_tasks_however_many_are_queued(org, hub):
     await org.assigned()
     connection = await asyncpg.connect(hub.settings.database_url.get_secret_value())
-    await connection.execute(COPIES)
+    await connection.execute(f"{COPIES}; ANALYZE")
     await connection.close()
 
     def claim(tx):
@@ -33,3 +34,20 @@ async def test_a_claim_reads_few_tasks_however_many_are_queued(org, hub):
         return tx.one(TASK_BLOCKS) - before
 
     assert 0 < await hub.store.write(claim) < 30
+
+
+@pytest.mark.parametrize("database", ["postgresql"])
+async def test_a_plan_made_for_an_empty_store_still_suits_a_large_one(org, hub):
+    task = await org.assigned()
+
+    def before_and_after_growing(tx):
+        read = []
+        for statements in ([], COPIES.split(";")):
+            for statement in statements:
+                tx.run(sql(text(statement)))
+            row, before = tx.get(Task, task["id"]), tx.one(TASK_BLOCKS)
+            assert execution_states(tx, [row])[0].state == "queued"
+            read.append(tx.one(TASK_BLOCKS) - before)
+        return read
+
+    assert max(await hub.store.write(before_and_after_growing)) < 10

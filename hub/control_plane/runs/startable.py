@@ -1,21 +1,42 @@
 """What about its task holds a queued run back, as conditions for other statements to use."""
 
-from sqlalchemy import ColumnElement, and_, bindparam, case, exists, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    SQLColumnExpression,
+    and_,
+    bindparam,
+    case,
+    or_,
+    select,
+)
 from sqlalchemy.orm import aliased
 
-from hub.protocol.words import CLOSED
-from hub.store.statements import sql
+from hub.protocol.words import CLOSED, Status
+from hub.store.statements import any_row, sql
 from hub.store.tables.runs import QueuedRun
 from hub.store.tables.tasks import Dependency, Task
 from hub.store.transaction import Db
 
 _Other = aliased(Task)
-_IS_OPEN = _Other.status.not_in(CLOSED)
-HAS_OPEN_BLOCKER = exists().where(
-    Dependency.task_id == Task.id, _Other.id == Dependency.blocker_id, _IS_OPEN
+
+
+def _status_of(task_id: SQLColumnExpression[str | None]) -> ColumnElement[Status]:
+    """As a join, PostgreSQL might start from every task."""
+    status = select(_Other.status).where(_Other.id == task_id)
+    return status.correlate_except(_Other).scalar_subquery()
+
+
+HAS_OPEN_BLOCKER = any_row(
+    select(Dependency.blocker_id)
+    .where(Dependency.task_id == Task.id, _status_of(Dependency.blocker_id).not_in(CLOSED))
+    .correlate_except(Dependency)
 )
-HAS_OPEN_SUBTASK = exists().where(_Other.parent_id == Task.id, _IS_OPEN)
-PARENT_NOT_STARTED = exists().where(_Other.id == Task.parent_id, _Other.status != "in_progress")
+HAS_OPEN_SUBTASK = any_row(
+    select(_Other.id)
+    .where(_Other.parent_id == Task.id, _Other.status.not_in(CLOSED))
+    .correlate_except(_Other)
+)
+PARENT_NOT_STARTED = and_(Task.parent_id.is_not(None), _status_of(Task.parent_id) != "in_progress")
 _WAITS_ON_OTHERS = or_(HAS_OPEN_BLOCKER, HAS_OPEN_SUBTASK, PARENT_NOT_STARTED)
 STARTABLE = and_(
     QueuedRun.task_id == Task.id,
@@ -35,9 +56,8 @@ _IF_WAITING = sql(select(Task.id).where(Task.id == bindparam("task"), _WAITS_ON_
 
 
 def any_startable(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Stops at the first, where PostgreSQL might answer EXISTS by reading every task or run."""
     runs = select(QueuedRun.id).where(*conditions, STARTABLE).correlate_except(QueuedRun, Task)
-    return runs.order_by(QueuedRun.rank, QueuedRun.id).limit(1).scalar_subquery().is_not(None)
+    return any_row(runs.order_by(QueuedRun.rank, QueuedRun.id))
 
 
 def waits_on_other_tasks(db: Db, task: Task) -> bool:

@@ -9,12 +9,28 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Integer, bindparam, exists, literal_column, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    Select,
+    bindparam,
+    exists,
+    literal_column,
+    select,
+    true,
+    union_all,
+)
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
 from hub.control_plane.tasks.queries import filter_conditions, filter_values, task_views
-from hub.control_plane.tasks.text_index import index_query, matching_texts, text_id
+from hub.control_plane.tasks.text_index import (
+    index_query,
+    matches_unindexed,
+    matching_in_parts,
+    matching_texts,
+    text_id,
+)
 from hub.control_plane.tasks.typed_filters import with_typed_filters
 from hub.errors import Invalid
 from hub.protocol.base import Page
@@ -33,6 +49,8 @@ _TIERS = ("title", "title_begun", "anywhere", "anywhere_begun")
 _IN_TITLE = 2
 _TASKS = sql(select(Task).where(among(Task.id, "ids")))
 _COMMENTS = sql(select(Comment).where(among(Comment.id, "ids")))
+
+Conditions = list[ColumnElement[bool]]
 
 
 @dataclass(frozen=True)
@@ -101,14 +119,42 @@ def _best_texts(
 @cache
 def _tiers(filters: tuple[str, ...], on_sqlite: bool, among_open: bool) -> Statement[Any]:
     """Both databases read a union's parts in turn, and stop at its limit."""
-    conditions = filter_conditions(filters)
-    passes: ColumnElement[bool] = exists().where(Task.id == TaskText.task_id, *conditions)
-    if among_open:  # They are few, so listing their texts is quicker than looking up each match.
-        tasks = select(Task.id).where(*conditions)
-        sources = union_all(tasks, select(Comment.id).where(Comment.task_id.in_(tasks)))
-        texts = select(TaskText.id).where(TaskText.source_id.in_(sources)).cte()
-        passes = text_id(on_sqlite).in_(select(texts.c.id))
-    limit = bindparam("limit", type_=Integer)
-    tiers = [matching_texts(on_sqlite, name).where(passes).limit(limit) for name in _TIERS]
-    parts = [select(literal_column(str(n)), each.subquery()) for n, each in enumerate(tiers)]
+    conditions, limit = filter_conditions(filters), bindparam("limit", type_=Integer)
+    parts = [
+        select(literal_column(str(tier)), part.limit(limit).subquery())
+        for tier in range(len(_TIERS))
+        for part in (
+            [_among_few(tier, conditions, on_sqlite)]
+            if among_open
+            else _among_all(tier, conditions, on_sqlite)
+        )
+    ]
     return sql(union_all(*parts).limit(limit))
+
+
+def _among_all(tier: int, conditions: Conditions, on_sqlite: bool) -> list[Select[str, str]]:
+    if on_sqlite:
+        passes = exists().where(Task.id == TaskText.task_id, *conditions)
+        return [matching_texts(on_sqlite, _TIERS[tier]).where(passes)]
+    # The offset keeps each part whole, so that it is sorted first and few tasks are looked up.
+    parts = matching_in_parts(_TIERS[tier], in_title=tier < _IN_TITLE)
+    return [
+        select(found.c.task_id, found.c.source_id).where(
+            select(true()).where(Task.id == found.c.task_id, *conditions).scalar_subquery()
+        )
+        for found in (part.offset(0).subquery() for part in parts)
+    ]
+
+
+def _among_few(tier: int, conditions: Conditions, on_sqlite: bool) -> Select[str, str]:
+    """Listing the texts of the open tasks is quicker than looking up the task of each match."""
+    tasks = select(Task.id).where(*conditions)
+    sources = union_all(tasks, select(Comment.id).where(Comment.task_id.in_(tasks)))
+    is_theirs = TaskText.source_id.in_(sources)
+    if on_sqlite:
+        theirs = select(TaskText.id).where(is_theirs).correlate(None)
+        return matching_texts(on_sqlite, _TIERS[tier]).where(text_id(on_sqlite).in_(theirs))
+    texts = select(TaskText.task_id, TaskText.source_id)
+    return texts.where(is_theirs, matches_unindexed(_TIERS[tier])).order_by(
+        text_id(on_sqlite).desc()
+    )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, column, func, literal_column, select, table
+from sqlalchemy import ColumnElement, Select, column, false, func, literal_column, select, table
 
 from hub.store.statements import text_param
 from hub.store.tables.task_search import TaskText
@@ -11,6 +11,8 @@ from hub.store.words import Phrase, fts5_query, tsquery, words_to_store
 
 _FTS = table("task_search", column("rowid"))
 _VECTOR: ColumnElement[Any] = literal_column("task_texts.search")
+_TITLE_VECTOR: ColumnElement[Any] = literal_column("ts_filter(task_texts.search, '{a}')")
+RECENT_TEXTS = 3000
 
 
 def words_columns(fields: dict[str, Any]) -> dict[str, str | None]:
@@ -23,15 +25,41 @@ def matching_texts(on_sqlite: bool, name: str) -> Select[str, str]:
     """The task and the source of each text that the parameter `name` matches, newest first."""
     texts = select(TaskText.task_id, TaskText.source_id)
     if not on_sqlite:
-        query = func.to_tsquery(literal_column("'simple'"), text_param(name))
         # By the bare id, it may walk every text from the newest in the hope of an early match.
-        return texts.where(_VECTOR.op("@@")(query)).order_by(text_id(on_sqlite).desc())
+        return texts.where(_has(_VECTOR, name)).order_by(text_id(on_sqlite).desc())
     return (
         texts.select_from(_FTS)
         .join(TaskText, TaskText.id == _FTS.c.rowid)
         .where(literal_column("task_search").op("MATCH")(text_param(name)))
         .order_by(_FTS.c.rowid.desc())
     )
+
+
+def matching_in_parts(name: str, *, in_title: bool) -> list[Select[str, str]]:
+    """`matching_texts` for PostgreSQL, whose index keeps no order and so gives every match.
+
+    The recent texts are walked instead, and a common word fills a page from those alone.
+    """
+    newest = select(func.max(TaskText.id)).correlate(None).scalar_subquery()
+    texts, older_id = select(TaskText.task_id, TaskText.source_id), text_id(on_sqlite=False)
+    recent = texts.where(TaskText.id > newest - RECENT_TEXTS, matches_unindexed(name))
+    older = texts.where(older_id <= newest - RECENT_TEXTS)
+    if in_title:
+        older = older.where(TaskText.source_id == TaskText.task_id, _has(_TITLE_VECTOR, name))
+    else:
+        older = older.where(_has(_VECTOR, name))
+    return [recent.order_by(TaskText.id.desc()), older.order_by(older_id.desc())]
+
+
+def matches_unindexed(name: str) -> ColumnElement[bool]:
+    """For PostgreSQL, where some other condition leaves few texts."""
+    return func.coalesce(_has(_VECTOR, name), false())
+
+
+def _has(vector: ColumnElement[Any], name: str) -> ColumnElement[bool]:
+    # As a subquery, it is parsed once and not for each row.
+    query = select(func.to_tsquery(literal_column("'simple'"), text_param(name)))
+    return vector.bool_op("@@")(query.scalar_subquery())
 
 
 def text_id(on_sqlite: bool) -> ColumnElement[int]:

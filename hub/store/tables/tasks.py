@@ -95,13 +95,14 @@ class Task(OrgRow):
 # A board's filter then reads no task that it leaves out. PostgreSQL limits an entry's size, and
 # labels can pass that.
 _COLUMN_INDEX = "ix_tasks_project_id_status_archived_at_updated_at"
-after_create(
-    Task,
-    "sqlite",
-    f"DROP INDEX {_COLUMN_INDEX}",
-    f"CREATE INDEX {_COLUMN_INDEX} ON tasks (project_id, status, archived_at, updated_at, "
-    "id, priority, agent_id, accountable_id, labels)",
-)
+for _dialect, _labels in (("sqlite", ", labels"), ("postgresql", "")):
+    after_create(
+        Task,
+        _dialect,
+        f"DROP INDEX {_COLUMN_INDEX}",
+        f"CREATE INDEX {_COLUMN_INDEX} ON tasks (project_id, status, archived_at, updated_at, "
+        f"id, priority, agent_id, accountable_id{_labels})",
+    )
 
 
 class Dependency(OrgRow):
