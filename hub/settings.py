@@ -1,12 +1,20 @@
 """What an operator configures, read from `HUB_*` environment variables."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
 from hub.protocol.pasted import unwrapped
 from hub.runtime.service.addresses import is_loopback
@@ -25,10 +33,8 @@ def _split_commas(value: object) -> object:
     return value
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="HUB_", env_ignore_empty=True, str_strip_whitespace=True
-    )
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     data: Path = Path("hub-data")
     host: str = "127.0.0.1"
@@ -48,7 +54,7 @@ class Settings(BaseSettings):
     metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
     drain_seconds: Annotated[float, Field(ge=0, le=300)] = 0
     rate_limit: Annotated[float, Field(gt=0)] = 200
-    allow_hosts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)] = ()
+    allow_hosts: Annotated[tuple[str, ...], BeforeValidator(_split_commas)] = ()
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
     ] = "info"
@@ -57,9 +63,15 @@ class Settings(BaseSettings):
     @model_validator(mode="before")
     @classmethod
     def _as_meant(cls, given: dict[str, object]) -> dict[str, object]:
-        """Docker's env files pass on quotes, and a shell passes on a Windows file's line ends."""
-        meant = dict(given)
-        for name, value in given.items():
+        """What is not given comes from the environment.
+
+        Docker's env files pass on quotes, and a shell passes on a Windows file's line ends.
+        """
+        environment = {name.upper(): value for name, value in os.environ.items()}
+        meant = {
+            name: environment.get(f"HUB_{name.upper()}", "") for name in cls.model_fields
+        } | given
+        for name, value in meant.items():
             if isinstance(value, str) and name not in _TAKEN_AS_THEY_ARE:
                 meant[name] = unwrapped(value)
         return {name: value for name, value in meant.items() if value != ""}

@@ -21,10 +21,10 @@ def command(data: Path | None, port: int | None, host: str | None) -> None:
 
 
 async def _serve(settings: Settings) -> None:
+    gc.set_threshold(20_000)  # Starting and requests both make many objects and few cycles.
     async with open_hub(settings) as hub, serving(hub):
         # What is loaded by now stays for good, so the collector need never walk it again.
         gc.freeze()
-        gc.set_threshold(20_000)  # Requests make many objects and few cycles.
         click.echo(f"hub is serving at {settings.base_url}")
         if not await hub.store.read(has_organizations):
             click.echo("It has no organization yet. Stop it, then run `hub init`.")

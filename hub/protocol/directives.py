@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError
 
 from hub.protocol.base import Request
 from hub.protocol.orchestrators import AskAgent, NewSubtask, Schedule
@@ -53,7 +53,8 @@ Directive = CreateSubtask | ScheduleTask | AskOnTask | Interrupt
 _DIRECTIVES = TypeAdapter(
     Annotated[
         list[Annotated[Directive, Field(discriminator="do")]], Field(max_length=MAX_DIRECTIVES)
-    ]
+    ],
+    config=ConfigDict(defer_build=True),
 )
 _OPENING_FENCE = re.compile(r"(?im)^```hub[ \t\r]*$")
 _CLOSING_FENCE = re.compile(r"(?m)^```[ \t\r]*$")

@@ -9,7 +9,7 @@ from hub.protocol.fields import SecretToken
 
 
 class GitHubConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(defer_build=True, extra="forbid")
 
     site_url: SiteAddress = Field(
         "https://github.com",
@@ -29,7 +29,7 @@ class GitHubConfig(BaseModel):
 
 
 class GitHubSecrets(BaseModel):
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+    model_config = ConfigDict(defer_build=True, extra="forbid", hide_input_in_errors=True)
 
     token: SecretToken = Field(
         title="Access token",

@@ -27,7 +27,7 @@ _NATIONAL = {
 
 
 class SharePointConfig(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(defer_build=True, extra="forbid", str_strip_whitespace=True)
 
     site_url: SiteAddress = Field(
         title="Site address",
@@ -68,7 +68,7 @@ class SharePointConfig(BaseModel):
 
 
 class SharePointSecrets(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(defer_build=True, extra="forbid", str_strip_whitespace=True)
 
     client_secret: SecretToken = Field(
         title="Client secret", description="The secret's value, not its ID."
