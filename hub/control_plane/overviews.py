@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from sqlalchemy import Integer, bindparam, desc, func, select, true
-from sqlalchemy.orm import aliased
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
@@ -81,17 +80,17 @@ def _column(filters: tuple[str, ...], on_sqlite: bool) -> Statement[tuple[Task, 
     if not on_sqlite and "not_archived" in filters and "parent_id" not in filters:
         # PostgreSQL would sort the whole column. It stops early only within one project, and only
         # if the order names each column of the index that is not compared for equality.
-        project = aliased(Project)
+        project = Project.__table__.alias()
         of_one = (
             select(Task.id, Task.updated_at)
-            .where(Task.project_id == project.id, *task_conditions(filters))
+            .where(Task.project_id == project.c.id, *task_conditions(filters))
             .order_by(Task.archived_at.desc(), Task.updated_at.desc(), Task.id.desc())
             .limit(counted)
             .lateral()
         )
         found = select(of_one).join_from(project, of_one, true())
         found = found.where(
-            project.org_id == bindparam("org_id"), *project_conditions(filters, project.id)
+            project.c.org_id == bindparam("org_id"), *project_conditions(filters, project.c.id)
         )
     latest = found.order_by(*map(desc, reversed(found.selected_columns))).limit(counted).cte()
     page = select(latest.c.id).order_by(latest.c.updated_at.desc(), latest.c.id.desc())

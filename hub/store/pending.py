@@ -38,7 +38,6 @@ class TableWrites:
 
     def __init__(self, model: type[Row], dialect: Dialect) -> None:
         self._model, self._dialect = model, dialect
-        assert isinstance(model.__table__, Table)
         columns = model.__table__.columns
         self.name: str = model.__tablename__
         self.record = record_class(model)

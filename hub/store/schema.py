@@ -1,7 +1,8 @@
 """What every table is built from.
 
-The declarative classes describe tables and type their rows. No ORM session exists: a query returns
-plain records with the same attributes (see `statements.py`).
+A class describes a Core table and types its rows: a query returns plain records with the same
+attributes (see `statements.py`). The classes read like those of SQLAlchemy's ORM, which hub does
+without: it would add a fifth to the time that a start takes.
 """
 
 import itertools
@@ -10,12 +11,26 @@ import time
 from datetime import UTC, datetime
 from decimal import ROUND_CEILING, Decimal
 from functools import lru_cache
-from typing import Any, Literal
+from inspect import get_annotations
+from types import NoneType
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    TypeVar,
+    get_args,
+    get_origin,
+    overload,
+)
 
 from pydantic_core import from_json, to_json
 from sqlalchemy import (
     DDL,
     BigInteger,
+    Boolean,
+    Column,
     DateTime,
     Dialect,
     Double,
@@ -28,8 +43,10 @@ from sqlalchemy import (
     event,
     text,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.schema import SchemaItem
 from sqlalchemy.types import TypeEngine
+
+Value = TypeVar("Value")
 
 _NANO = Decimal("1e-9")
 _id_counter = itertools.count()
@@ -92,7 +109,58 @@ class Money(TypeDecorator[Decimal]):
         return lambda billionths: Decimal(billionths) / 10**9
 
 
-class Base(DeclarativeBase):
+_SQL_TYPES: dict[object, type[TypeEngine[Any]]] = {
+    str: Text,
+    Literal: Text,
+    bool: Boolean,
+    int: BigInteger,
+    float: Double,
+    datetime: Moment,
+    Decimal: Money,
+    list: Json,
+    dict: Json,
+}
+
+
+class Mapped(Generic[Value]):
+    """Declares a column. It reads as that column on a table's class, and as a value on a row."""
+
+    def __init__(self, *parts: Any, sort_order: int = 0, **options: Any) -> None:
+        self._parts, self._options, self.sort_order = parts, options, sort_order
+
+    def column(self, name: str, annotation: object) -> Column[Any]:
+        [value] = get_args(annotation)
+        nullable = NoneType in get_args(value)
+        if nullable:
+            [value] = set(get_args(value)) - {NoneType}
+        options = {"type_": _SQL_TYPES[get_origin(value) or value], **self._options}
+        return Column(name, *self._parts, nullable=nullable, **options)
+
+    if TYPE_CHECKING:
+
+        @overload
+        def __get__(self, row: None, owner: Any) -> Column[Value]: ...
+        @overload
+        def __get__(self, row: object, owner: Any) -> Value: ...
+        def __get__(self, row: object, owner: Any) -> Any: ...
+        def __set__(self, row: object, value: Value) -> None: ...
+
+
+def mapped_column(*parts: Any, **options: Any) -> Mapped[Any]:
+    """Takes what `Column` takes, and a `sort_order` that moves it ahead if negative."""
+    return Mapped(*parts, **options)
+
+
+class _StandsForTable(type):
+    __table__: Table
+
+    def __clause_element__(cls) -> Table:
+        return cls.__table__
+
+
+class Base(metaclass=_StandsForTable):
+    """A subclass with a `__tablename__` declares a table, and stands for it in statements."""
+
     metadata = MetaData(
         naming_convention={
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -102,22 +170,32 @@ class Base(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map = {
-        str: Text,
-        Literal: Text,
-        int: BigInteger,
-        float: Double,
-        datetime: Moment,
-        Decimal: Money,
-        list[str]: Json,
-        dict[str, Any]: Json,
-    }
+    __tablename__: ClassVar[str]
+    __table_args__: ClassVar[tuple[SchemaItem, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        if not hasattr(cls, "__tablename__"):
+            return
+        annotations = {
+            name: annotation
+            for each in reversed(cls.__mro__)
+            for name, annotation in get_annotations(each).items()
+            if getattr(annotation, "__origin__", None) is Mapped
+        }
+        declared: dict[str, Mapped[Any]] = {
+            name: getattr(cls, name, Mapped()) for name in annotations
+        }
+        names = sorted(declared, key=lambda name: declared[name].sort_order)
+        columns = [declared[name].column(name, annotations[name]) for name in names]
+        cls.__table__ = Table(
+            cls.__tablename__, cls.metadata, *columns, *cls.__table_args__, info={"model": cls}
+        )
+        for column in columns:
+            setattr(cls, column.name, column)
 
 
 class Row(Base):
     """A row with an id. `Tx.insert` fills in `id` and `created_at`."""
-
-    __abstract__ = True
 
     id: Mapped[str] = mapped_column(primary_key=True, sort_order=-3)
     created_at: Mapped[datetime] = mapped_column(sort_order=-1)
@@ -126,9 +204,12 @@ class Row(Base):
 class OrgRow(Row):
     """A row that belongs to one organization, as all but the organization's own do."""
 
-    __abstract__ = True
+    org_id: Mapped[str]
 
-    org_id: Mapped[str] = mapped_column(ForeignKey("organizations.id"), sort_order=-2)
+    def __init_subclass__(cls) -> None:
+        # Tables can't share one `ForeignKey`.
+        cls.org_id = mapped_column(ForeignKey("organizations.id"), sort_order=-2)
+        super().__init_subclass__()
 
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
@@ -140,7 +221,6 @@ def partial_index(name: str, *columns: str, where: str, unique: bool = False) ->
 
 def after_create(model: type[Base], dialect: str, *statements: str) -> None:
     """Adds what SQLAlchemy has no construct for, such as a trigger, to one dialect's schema."""
-    assert isinstance(model.__table__, Table)
     for statement in statements:
         ddl = DDL(statement).execute_if(dialect=dialect)  # type: ignore[no-untyped-call]
         event.listen(model.__table__, "after_create", ddl)

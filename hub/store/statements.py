@@ -4,10 +4,11 @@ Building and executing a statement through SQLAlchemy at each call costs about f
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import make_dataclass
 from functools import cache
-from typing import Any, Generic, TypeVar, TypeVarTuple, overload
+from operator import is_
+from typing import Any, Generic, TypeVar, TypeVarTuple, cast, overload
 
 from sqlalchemy import (
     Boolean,
@@ -17,6 +18,7 @@ from sqlalchemy import (
     Select,
     SelectBase,
     SQLColumnExpression,
+    Table,
     Text,
     TypeDecorator,
     bindparam,
@@ -30,6 +32,7 @@ from sqlalchemy.types import TypeEngine
 from hub.store.schema import Base, Json
 
 Result = TypeVar("Result", covariant=True)
+Model = TypeVar("Model", bound=Base)
 First = TypeVar("First")
 Second = TypeVar("Second")
 Rest = TypeVarTuple("Rest")
@@ -42,6 +45,12 @@ def record_class(model: type[Base]) -> type:
     return make_dataclass(
         model.__name__, model.__table__.columns.keys(), slots=True, namespace={"__model__": model}
     )
+
+
+def unsaved(model: type[Model], /, **values: Any) -> Model:
+    """A row that is in no table. Columns left out are None."""
+    blank = dict.fromkeys(model.__table__.columns.keys())
+    return cast(Model, record_class(model)(**blank | values))
 
 
 class Compiled:
@@ -70,7 +79,7 @@ class Compiled:
             for index, column in enumerate(columns)
             if (convert := _reader(column.type, dialect))
         ]
-        self._shape = _row_shape(statement, len(columns))
+        self._shape = _row_shape(statement, columns)
 
     def arguments(self, params: Mapping[str, Any]) -> list[Any]:
         if self._constants:
@@ -99,20 +108,11 @@ def _reader(column_type: TypeEngine[Any], dialect: Dialect) -> Convert | None:
     return bool if isinstance(column_type, Boolean) else None
 
 
-def _row_shape(statement: ClauseElement, width: int) -> Callable[[list[Any]], Any]:
+def _row_shape(statement: ClauseElement, columns: list[Any]) -> Callable[[list[Any]], Any]:
     """A selected table becomes a record, one selected thing stands alone, and more make a tuple."""
-    selected = statement.column_descriptions if isinstance(statement, Select) else []
-    models: list[Any] = [
-        each["expr"] if isinstance(each["expr"], type) else None for each in selected
-    ]
-    if not any(models):
-        return (lambda values: values[0]) if width == 1 else tuple
-    parts: list[tuple[type | None, int, int]] = []
-    start = 0
-    for model in models:
-        end = start + (len(model.__table__.columns) if model else 1)
-        parts.append((record_class(model) if model else None, start, end))
-        start = end
+    parts = list(_parts(columns)) if isinstance(statement, Select) else []
+    if not any(record for record, _, _ in parts):
+        return (lambda values: values[0]) if len(columns) == 1 else tuple
     if len(parts) == 1 and (only := parts[0][0]):
         return lambda values: only(*values)
     # A table that an outer join did not match has a null id, and comes back as None.
@@ -122,6 +122,22 @@ def _row_shape(statement: ClauseElement, width: int) -> Callable[[list[Any]], An
             for record, start, end in parts
         ]
     )
+
+
+def _parts(columns: list[Any]) -> Iterator[tuple[type | None, int, int]]:
+    """Where each selected thing starts and ends. All of a table's columns, in order, are one."""
+    start = 0
+    while start < len(columns):
+        record, end = None, start + 1
+        table = getattr(columns[start], "table", None)
+        if isinstance(table, Table) and _begins_with(columns[start:], table):
+            record, end = record_class(table.info["model"]), start + len(table.c)
+        yield record, start, end
+        start = end
+
+
+def _begins_with(columns: list[Any], table: Table) -> bool:
+    return len(columns) >= len(table.c) and all(map(is_, columns, table.c))
 
 
 class Statement(Generic[Result]):

@@ -20,7 +20,7 @@ from hub.control_plane.actors import Actor, Worker
 from hub.control_plane.runs.leases import held_lease
 from hub.errors import Invalid
 from hub.protocol.sources import PreviewSource
-from hub.store.statements import among, sql
+from hub.store.statements import among, sql, unsaved
 from hub.store.tables.runs import Lease
 from hub.store.tables.sources import Member, Source
 from hub.store.tables.tasks import Task
@@ -126,5 +126,6 @@ async def preview_reach(sources: Sources, actor: Actor, asked: PreviewSource) ->
         return project.id
 
     located = await locate(sources, actor, await sources.store.read(project_id), asked)
-    source = Source(id="preview", holder_kind="task", **await sources.store.write(located.columns))
+    columns = await sources.store.write(located.columns)
+    source = unsaved(Source, id="preview", holder_kind="task", **columns)
     return lambda db: Reach(db, sources.own_files, actor, project_id(db), [source])

@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import bindparam, case, func, select
-from sqlalchemy.orm import aliased
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
@@ -28,7 +27,7 @@ RECENT_LEASES = 1000
 CREDIT_WITH_CAVEATS = 0.8
 KEPT_OF_A_RANKING = 20
 
-_Later = aliased(Outcome)
+_Later = Outcome.__table__.alias().c
 _OLDEST_THAT_COUNTS = (
     select(_Later.id)
     .where(_Later.agent_id == Agent.id, _Later.credit.is_not(None))

@@ -19,7 +19,6 @@ from sqlalchemy import (
     select,
     tuple_,
 )
-from sqlalchemy.orm import aliased
 
 from hub.control_plane.actors import Actor, system
 from hub.control_plane.events import record
@@ -90,7 +89,7 @@ def _slots_in_use(runtime_id: Any) -> ScalarSelect[int]:
     )
 
 
-_Asker = aliased(Runtime)
+_Asker = Runtime.__table__.alias().c
 _ASKERS_SLOTS_IN_USE = _slots_in_use(bindparam("runtime_id"))
 _A_SIBLING_IS_FREER = exists().where(
     *_ITS_RUNTIMES,

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from sqlalchemy import and_, bindparam, exists, or_, select
-from sqlalchemy.orm import aliased
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
@@ -48,7 +47,7 @@ _HALTED = sql(
     .limit(MAX_TASKS)
 )
 
-_Later = aliased(Lease)
+_Later = Lease.__table__.alias().c
 _NOT_RUN_AGAIN = (
     ~exists().where(
         _Later.task_id == Lease.task_id,

@@ -9,7 +9,6 @@ from sqlalchemy import (
     or_,
     select,
 )
-from sqlalchemy.orm import aliased
 
 from hub.protocol.words import CLOSED, Status
 from hub.store.statements import any_row, sql
@@ -17,13 +16,14 @@ from hub.store.tables.runs import QueuedRun
 from hub.store.tables.tasks import Dependency, Task
 from hub.store.transaction import Db
 
-_Other = aliased(Task)
+_OTHER_TASKS = Task.__table__.alias()
+_Other = _OTHER_TASKS.c
 
 
 def _status_of(task_id: SQLColumnExpression[str | None]) -> ColumnElement[Status]:
     """As a join, PostgreSQL might start from every task."""
     status = select(_Other.status).where(_Other.id == task_id)
-    return status.correlate_except(_Other).scalar_subquery()
+    return status.correlate_except(_OTHER_TASKS).scalar_subquery()
 
 
 HAS_OPEN_BLOCKER = any_row(
@@ -34,7 +34,7 @@ HAS_OPEN_BLOCKER = any_row(
 HAS_OPEN_SUBTASK = any_row(
     select(_Other.id)
     .where(_Other.parent_id == Task.id, _Other.status.not_in(CLOSED))
-    .correlate_except(_Other)
+    .correlate_except(_OTHER_TASKS)
 )
 PARENT_NOT_STARTED = and_(Task.parent_id.is_not(None), _status_of(Task.parent_id) != "in_progress")
 _WAITS_ON_OTHERS = or_(HAS_OPEN_BLOCKER, HAS_OPEN_SUBTASK, PARENT_NOT_STARTED)

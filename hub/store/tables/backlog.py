@@ -4,9 +4,8 @@ from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column
 
-from hub.store.schema import OrgRow
+from hub.store.schema import Mapped, OrgRow, mapped_column
 
 LinkState = Literal["open", "closed", "withheld"]
 

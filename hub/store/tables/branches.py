@@ -4,10 +4,9 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ForeignKey, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.branches import BranchState
-from hub.store.schema import OrgRow, partial_index
+from hub.store.schema import Mapped, OrgRow, mapped_column, partial_index
 
 
 class TaskBranch(OrgRow):

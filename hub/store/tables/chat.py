@@ -4,9 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
 
-from hub.store.schema import OrgRow
+from hub.store.schema import Mapped, OrgRow, mapped_column
 
 
 class ChatState(OrgRow):

@@ -1,8 +1,6 @@
 """What the sweep of deadlines remembers about an organization."""
 
-from sqlalchemy.orm import Mapped
-
-from hub.store.schema import OrgRow
+from hub.store.schema import Mapped, OrgRow
 
 
 class DeadlineRules(OrgRow):

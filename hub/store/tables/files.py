@@ -3,11 +3,10 @@
 from datetime import datetime
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.files import FileRole
 from hub.protocol.words import ActorKind
-from hub.store.schema import OrgRow, partial_index
+from hub.store.schema import Mapped, OrgRow, mapped_column, partial_index
 
 
 class WorkFile(OrgRow):

@@ -1,9 +1,8 @@
 """Who a person is at a single sign-on provider."""
 
 from sqlalchemy import ForeignKey, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
 
-from hub.store.schema import OrgRow
+from hub.store.schema import Mapped, OrgRow, mapped_column
 
 
 class Identity(OrgRow):

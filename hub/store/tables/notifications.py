@@ -3,9 +3,8 @@
 from datetime import datetime
 
 from sqlalchemy import ForeignKey, Index
-from sqlalchemy.orm import Mapped, mapped_column
 
-from hub.store.schema import OrgRow, partial_index
+from hub.store.schema import Mapped, OrgRow, mapped_column, partial_index
 
 
 class Notification(OrgRow):

@@ -5,10 +5,9 @@ from decimal import Decimal
 from typing import Literal
 
 from sqlalchemy import ForeignKey, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.words import ProjectRole, Role
-from hub.store.schema import OrgRow, Row
+from hub.store.schema import Mapped, OrgRow, Row, mapped_column
 
 CredentialKind = Literal["api_token", "session", "sign_in_link"]
 

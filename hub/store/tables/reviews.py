@@ -3,11 +3,10 @@
 from typing import Any
 
 from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.orchestrators import Leave
 from hub.protocol.words import WaitingOn
-from hub.store.schema import OrgRow
+from hub.store.schema import Mapped, OrgRow, mapped_column
 
 
 class RuleSet(OrgRow):

@@ -3,11 +3,10 @@
 from typing import Any
 
 from sqlalchemy import ForeignKey, Index
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.profiles import ClaimState
 from hub.protocol.selection import OutcomeKind
-from hub.store.schema import OrgRow, append_only
+from hub.store.schema import Mapped, OrgRow, append_only, mapped_column
 
 
 class RuntimeClaim(OrgRow):

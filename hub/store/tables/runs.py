@@ -5,10 +5,9 @@ from decimal import Decimal
 from typing import Any
 
 from sqlalchemy import ForeignKey, Index
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.words import LeaseKind, LeaseOutcome, RunKind, SubmissionState, Trigger
-from hub.store.schema import Json, OrgRow, partial_index
+from hub.store.schema import Mapped, OrgRow, mapped_column, partial_index
 
 
 class QueuedRun(OrgRow):
@@ -39,7 +38,7 @@ class QueuedRun(OrgRow):
     from_chat: Mapped[bool]
     request: Mapped[str]
     # A reply's request in parts, each with the comment that it is.
-    passages: Mapped[list[dict[str, Any]] | None] = mapped_column(Json)
+    passages: Mapped[list[dict[str, Any]] | None]
     # Automatic work that its agent has begun, and keeps for as long as it can take it.
     resumes: Mapped[bool] = mapped_column(default=False)
     # Runtimes that dropped it or left it lying. They get it only if no other can take it.
@@ -89,7 +88,7 @@ class Lease(OrgRow):
     # Set on a reply or a review that ended without its result. Such work halts its task instead.
     fell_short: Mapped[bool | None]
     request: Mapped[str]
-    passages: Mapped[list[dict[str, Any]] | None] = mapped_column(Json)
+    passages: Mapped[list[dict[str, Any]] | None]
     # The reply run that this work took along, to be queued again if the work is cut short.
     absorbed: Mapped[dict[str, Any] | None]
 

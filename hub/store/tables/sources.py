@@ -4,10 +4,9 @@ from datetime import datetime
 from typing import Any, Literal
 
 from sqlalchemy import BigInteger, ForeignKey, Index, Integer, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.sources import HealthState, HolderKind, ReadKind, ReadOutcome
-from hub.store.schema import Base, Json, OrgRow, after_create, partial_index
+from hub.store.schema import Base, Mapped, OrgRow, after_create, mapped_column, partial_index
 
 DocumentState = Literal["seen", "gone", "withheld", "login_failed", "failed"]
 
@@ -63,7 +62,7 @@ class Document(OrgRow):
     sections: Mapped[int] = mapped_column(default=0)
     fetched_at: Mapped[datetime | None]
     warnings: Mapped[list[str]] = mapped_column(default=[])
-    attachments: Mapped[list[dict[str, Any]]] = mapped_column(Json, default=[])
+    attachments: Mapped[list[dict[str, Any]]] = mapped_column(default=[])
 
 
 class DocumentSection(Base):
@@ -73,7 +72,9 @@ class DocumentSection(Base):
     __table_args__ = (UniqueConstraint("document_id", "copy_key", "number"),)
 
     # On SQLite this is the rowid that the full-text index points to.
-    id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    id: Mapped[int] = mapped_column(
+        primary_key=True, type_=BigInteger().with_variant(Integer, "sqlite")
+    )
     org_id: Mapped[str]
     # No foreign key: a cascade would unindex a whole space in one commit. A sweep follows instead.
     document_id: Mapped[str]

@@ -4,10 +4,9 @@ from datetime import datetime
 from typing import Any, Literal
 
 from sqlalchemy import ForeignKey, Index
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.words import ActorKind
-from hub.store.schema import OrgRow, Row, append_only, partial_index
+from hub.store.schema import Mapped, OrgRow, Row, append_only, mapped_column, partial_index
 
 
 class Event(OrgRow):

@@ -1,9 +1,8 @@
 """The full-text index of tasks and comments. Triggers keep it, in the writer's own statement."""
 
 from sqlalchemy import BigInteger, Integer
-from sqlalchemy.orm import Mapped, mapped_column
 
-from hub.store.schema import Base, after_create
+from hub.store.schema import Base, Mapped, after_create, mapped_column
 from hub.store.tables.tasks import Comment, Task
 
 
@@ -13,7 +12,9 @@ class TaskText(Base):
     __tablename__ = "task_texts"
 
     # On SQLite this is the rowid that the full-text index points to.
-    id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    id: Mapped[int] = mapped_column(
+        primary_key=True, type_=BigInteger().with_variant(Integer, "sqlite")
+    )
     # The task's id again, or the comment's.
     source_id: Mapped[str] = mapped_column(unique=True)
     task_id: Mapped[str]

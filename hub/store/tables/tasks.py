@@ -4,10 +4,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.words import ActorKind, Breaker, CommentKind, Halt, Priority, Status, WaitingOn
-from hub.store.schema import OrgRow, after_create, partial_index
+from hub.store.schema import Mapped, OrgRow, after_create, mapped_column, partial_index
 
 AT_ONCE = datetime(2000, 1, 1, tzinfo=UTC)
 

@@ -1,9 +1,8 @@
 """Teams: named groups of people, and the projects that their board covers."""
 
 from sqlalchemy import ForeignKey, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
 
-from hub.store.schema import OrgRow
+from hub.store.schema import Mapped, OrgRow, mapped_column
 
 
 class Team(OrgRow):

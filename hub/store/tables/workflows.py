@@ -4,10 +4,9 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hub.protocol.workflow_format import RunState
-from hub.store.schema import Json, OrgRow, partial_index
+from hub.store.schema import Mapped, OrgRow, mapped_column, partial_index
 
 
 class Workflow(OrgRow):
@@ -86,4 +85,4 @@ class WorkflowRun(OrgRow):
     # What started it, and the runs that led to it.
     origin: Mapped[dict[str, Any]]
     progress: Mapped[dict[str, Any]]
-    log: Mapped[list[dict[str, Any]]] = mapped_column(Json)
+    log: Mapped[list[dict[str, Any]]]
