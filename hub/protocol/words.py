@@ -55,6 +55,7 @@ WaitingOn = Literal["user", "orchestrator"]
 Decision = Literal["accept", "return"]
 SubmissionState = Literal["pending", "accepted", "returned", "withdrawn"]
 
+OPEN: tuple[Status, ...] = ("backlog", "todo", "in_progress", "in_review")
 CLOSED: tuple[Status, ...] = ("done", "cancelled")
 # Being stopped, reloaded or reassigned is not the agent's doing.
 FAILURES: tuple[LeaseOutcome, ...] = ("failed", "expired", "over_allowance")

@@ -6,12 +6,12 @@ import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import asyncpg
 import structlog
-from sqlalchemy import Dialect
-from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
+from sqlalchemy import BindParameter, Dialect, String
+from sqlalchemy.dialects.postgresql.asyncpg import PGCompiler_asyncpg, PGDialect_asyncpg
 from sqlalchemy.util import await_, greenlet_spawn
 
 from hub.errors import StoreUnavailable
@@ -30,7 +30,8 @@ CONNECTION_WAIT_SECONDS = 30
 # a table was small would read all of it, to scan or to join, and be kept long after it had grown.
 PLANNING = (
     "SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; "
-    "SET plan_cache_mode = force_generic_plan; SET jit = off"
+    "SET plan_cache_mode = force_generic_plan; SET jit = off; "
+    "SET max_parallel_workers_per_gather = 0"
 )
 # Or a hub whose machine died in a command would keep its locks until TCP noticed, hours later.
 ABANDONED_AFTER = "30s"
@@ -51,8 +52,25 @@ class _Asked(BaseException):
     """Stops a function at its first read, to learn that read's text and arguments."""
 
 
+class _Compiler(PGCompiler_asyncpg):
+    def visit_bindparam(self, bindparam: BindParameter[Any], *others: Any, **options: Any) -> str:
+        """Writes out a statement's fixed words, so that its plan can know how rare a status is."""
+        values = bindparam.value if bindparam.expanding else [bindparam.value]
+        if isinstance(bindparam.type, String) and values and all(map(_is_word, values)):
+            options["literal_binds"] = True
+        return cast(str, super().visit_bindparam(bindparam, *others, **options))  # type: ignore[no-untyped-call]
+
+
+def _is_word(value: object) -> bool:
+    return isinstance(value, str) and value.isidentifier()
+
+
+class _Dialect(PGDialect_asyncpg):
+    statement_compiler = _Compiler
+
+
 class PostgresConnection:
-    dialect: Dialect = PGDialect_asyncpg(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
+    dialect: Dialect = _Dialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
 
     def __init__(self, driver: Any) -> None:
         self._driver = driver

@@ -36,7 +36,7 @@ from hub.errors import Invalid
 from hub.protocol.base import Page
 from hub.protocol.board import MOST_RESULTS, TaskHit, TaskSearch
 from hub.protocol.tasks import TaskQuery
-from hub.protocol.words import CLOSED
+from hub.protocol.words import OPEN
 from hub.store.statements import Statement, among, sql
 from hub.store.tables.task_search import TaskText
 from hub.store.tables.tasks import Comment, Task
@@ -104,7 +104,7 @@ def _best_texts(
     whole = phrases(query.q or "")
     asked = [index_query(db, w, in_title=t) for t in (True, False) for w in (whole, begun)]
     params = filters | access.viewer(actor) | dict(zip(_TIERS, asked, strict=True))
-    among_open = query.status not in (None, *CLOSED)
+    among_open = query.status in OPEN
     statement, limit = _tiers(tuple(filters), db.is_sqlite, among_open), count * TEXTS_PER_TASK
     while True:
         rows = db.all(statement, limit=limit, **params)
@@ -148,7 +148,7 @@ def _among_all(tier: int, conditions: Conditions, on_sqlite: bool) -> list[Selec
 
 def _among_few(tier: int, conditions: Conditions, on_sqlite: bool) -> Select[str, str]:
     """Listing the texts of the open tasks is quicker than looking up the task of each match."""
-    tasks = select(Task.id).where(*conditions)
+    tasks = select(Task.id).where(*conditions, Task.status.in_(OPEN))
     sources = union_all(tasks, select(Comment.id).where(Comment.task_id.in_(tasks)))
     is_theirs = TaskText.source_id.in_(sources)
     if on_sqlite:

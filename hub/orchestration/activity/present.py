@@ -8,15 +8,13 @@ from sqlalchemy import bindparam, case, exists, func, select
 
 from hub.control_plane.runs.presence import Presence
 from hub.protocol.activity import Holder, NamedTask, Party, ProjectWork, Stage, Waiting, Working
-from hub.protocol.words import Status
+from hub.protocol.words import OPEN
 from hub.store.schema import Moment
 from hub.store.statements import among, sql
 from hub.store.tables.proposals import Proposal
 from hub.store.tables.runs import Lease, QueuedRun
 from hub.store.tables.tasks import Task
 from hub.store.transaction import Db
-
-OPEN: tuple[Status, ...] = ("backlog", "todo", "in_progress", "in_review")
 
 _IN_SCOPE = among(Task.project_id, "project_ids")
 _REVIEWER = (
