@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from sqlalchemy import URL, Connection, NullPool, create_engine, event
@@ -10,6 +11,8 @@ from hub.errors import NotFound, Unavailable
 from hub.settings import Settings
 
 SQLITE_FILE = "hub.sqlite3"
+# Hubs that start together take turns.
+_TAKE_TURN = "SELECT pg_advisory_xact_lock(hashtext('migrations'))"
 
 Result = TypeVar("Result")
 
@@ -22,9 +25,7 @@ class Run(Protocol):
 async def changing(settings: Settings) -> AsyncIterator[Run]:
     """One transaction, which may change the schema too. On SQLite, hold the folder's lock."""
     if settings.database_url:
-        # Hubs that start together take turns.
-        turn = "SELECT pg_advisory_xact_lock(hashtext('migrations'))"
-        async with _on_postgresql(settings, turn) as run:
+        async with _on_postgresql(settings, _TAKE_TURN) as run:
             yield run
     else:
         (settings.data / SQLITE_FILE).touch(mode=0o600)
@@ -43,6 +44,22 @@ async def snapshot(settings: Settings) -> AsyncIterator[Run]:
         require_store(settings)
         async with _on_sqlite(settings) as run:
             yield run
+
+
+async def schema_on_postgresql(settings: Settings) -> str | None:
+    """Asked of the driver, since SQLAlchemy's asyncio engine imports its whole ORM."""
+    connection = await _connect_to_postgresql(settings)
+    try:
+        async with connection.transaction():
+            await connection.execute(_TAKE_TURN)
+            if not await connection.fetchval("SELECT to_regclass('alembic_version')"):
+                return None
+            schema: str | None = await connection.fetchval(
+                "SELECT version_num FROM alembic_version"
+            )
+            return schema
+    finally:
+        await connection.close()
 
 
 def require_store(settings: Settings) -> None:
@@ -67,19 +84,22 @@ async def _on_sqlite(settings: Settings) -> AsyncIterator[Run]:
 
 @asynccontextmanager
 async def _on_postgresql(settings: Settings, first: str) -> AsyncIterator[Run]:
-    import asyncpg
     from sqlalchemy.ext.asyncio import create_async_engine
 
-    async def connect() -> Any:
-        assert settings.database_url
-        try:
-            return await asyncpg.connect(settings.database_url.get_secret_value(), timeout=10)
-        except (OSError, ValueError, asyncpg.PostgresError) as cause:
-            raise Unavailable(f"Can't connect to HUB_DATABASE_URL: {cause}") from cause
-
+    connect = partial(_connect_to_postgresql, settings)
     engine = create_async_engine(
         "postgresql+asyncpg://", async_creator=connect, poolclass=NullPool, hide_parameters=True
     )
     async with engine.begin() as connection:
         await connection.exec_driver_sql(first)
         yield connection.run_sync
+
+
+async def _connect_to_postgresql(settings: Settings) -> Any:
+    import asyncpg
+
+    assert settings.database_url
+    try:
+        return await asyncpg.connect(settings.database_url.get_secret_value(), timeout=10)
+    except (OSError, ValueError, asyncpg.PostgresError) as cause:
+        raise Unavailable(f"Can't connect to HUB_DATABASE_URL: {cause}") from cause

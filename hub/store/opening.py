@@ -12,8 +12,8 @@ from hub.settings import Settings
 from hub.store.base import Store
 from hub.store.bus import Bus
 from hub.store.clock import Clock, system_clock
-from hub.store.direct import SQLITE_FILE, changing, snapshot
-from hub.store.migrations import upgrade
+from hub.store.direct import SQLITE_FILE, changing, schema_on_postgresql, snapshot
+from hub.store.migrations import known_schemas, upgrade
 from hub.store.sqlite import SqliteStore
 
 # A hub that has just stopped leaves its sessions behind for a moment.
@@ -24,8 +24,9 @@ _LOOKS, _BETWEEN_LOOKS_SECONDS = 4, 0.25
 async def open_store(settings: Settings, bus: Bus, clock: Clock) -> AsyncIterator[Store]:
     with ExitStack() as stack:
         _take_folder(settings, stack)
-        async with changing(settings) as run:
-            await run(upgrade)
+        if not settings.database_url or await schema_on_postgresql(settings) != known_schemas()[-1]:
+            async with changing(settings) as run:
+                await run(upgrade)
         async with _connected(settings, bus, clock) as store:
             yield store
 
