@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from hub.protocol.base import Dollars, NoNul, Request, RequiredMarkdown, View
+from hub.protocol.branches import BranchPlan
 from hub.protocol.evidence import Evidence
 from hub.protocol.fields import Tokens
 from hub.protocol.words import RunKind, Trigger, WaitingOn
@@ -18,6 +19,7 @@ class ClaimRequest(Request):
     wait_seconds: Annotated[float, Field(ge=0, le=MAX_WAIT_SECONDS)] = 0
     executor: str | None = Field(default=None, description="With `workspace`, as in its hello.")
     workspace: str | None = None
+    plan_branch: bool = Field(default=False, description="Have the claim carry its `branch`.")
 
 
 class ClaimedLease(View):
@@ -99,6 +101,9 @@ class Claim(View):
     documentation_areas: list[ClaimedArea] = []
     required_lines: list[str] = Field(
         default=[], description="Labels that the review template adds to the completion comment."
+    )
+    branch: BranchPlan | None = Field(
+        default=None, description="If asked for. Without it, ask the lease's `branch` route."
     )
 
 

@@ -134,7 +134,7 @@ class Bridge:
                 if once:
                     return next(iter(self._carried)).result()
             self._forget_finished()
-            if claimed := await self._client.claim():
+            if claimed := await self._client.claim(plan_branch=isinstance(workspace, Repository)):
                 self._start(claimed, "Claimed")
 
     def _start(self, claim: Claim, verb: str) -> bool:

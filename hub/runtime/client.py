@@ -85,8 +85,9 @@ class HubClient:
     async def standing(self) -> Greeting:
         return self._parse(Greeting, await self.insist("GET", "standing"))
 
-    async def claim(self) -> Claim | None:
-        answer = await self.insist("POST", "claim", self._claim)
+    async def claim(self, *, plan_branch: bool = False) -> Claim | None:
+        request = self._claim.model_copy(update={"plan_branch": plan_branch})
+        answer = await self.insist("POST", "claim", request)
         if answer:
             return self._parse(Claim, answer)
         # A hub that is shutting down answers without waiting.

@@ -85,7 +85,9 @@ class Worker:
 
     async def _work(self, lease: Lease, record: RunRecord) -> Submit | Ask | Verdict:
         # Git needs only the plan, and the hub answers the rest while it checks out.
-        plan = await lease.branch_plan() if isinstance(self.workspace, Repository) else None
+        plan = lease.claim.branch
+        if plan is None and isinstance(self.workspace, Repository):
+            plan = await lease.branch_plan()
         reading = asyncio.create_task(self._read(lease, record))
         try:
             return await self._work_on(lease, plan, reading)

@@ -138,3 +138,16 @@ async def test_rolling_up_by_hand_needs_closed_subtasks_and_a_member(org):
     await move(org, parent, "todo")
     await (await org.add_person("viewer")).post(path, expect=403)
     assert (await org.owner.post(path))["status"] == "in_review"
+
+
+async def test_a_claim_carries_the_branch_plan_only_if_asked(org):
+    parent = await org.task(status="in_progress")
+    await org.assigned(parent_id=parent["id"])
+    done = await org.runtime.claim()
+    assert done["branch"] is None
+    await org.assigned(parent_id=parent["id"])
+    await org.runtime.submit(done, CLEAN, evidence=on_a_branch(repository="e" * 40))
+    await org.owner.post(f"/tasks/{done['task']['id']}/review", decision="accept")
+    claim = await org.runtime.claim(plan_branch=True)
+    assert claim["branch"] == await org.runtime.under(claim, "branch")
+    assert [work["commit"] for work in claim["branch"]["lineage"][0]["accepted"]] == [HEAD]

@@ -2,6 +2,7 @@ import asyncio
 import shutil
 import subprocess
 
+import psutil
 import pytest
 
 from hub.protocol.evidence import MAX_DIFF_CHARS, MAX_FILES
@@ -266,3 +267,10 @@ async def test_a_removed_repository_fails_the_run(repository, workspace):
     shutil.rmtree(repository)
     with pytest.raises(RunFailed, match="no longer exists"):
         await work(workspace, "true")
+
+
+async def test_a_commit_that_fails_says_why_and_leaves_no_git_waiting(workspace):
+    before = set(psutil.Process().children())
+    with pytest.raises(RunFailed, match=r"(?s)`git add` failed.*index\.lock"):
+        await work(workspace, 'touch new.txt "$(git rev-parse --git-dir)/index.lock"')
+    assert set(psutil.Process().children()) <= before

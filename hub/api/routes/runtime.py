@@ -6,6 +6,7 @@ from hub.api.calls import Call
 from hub.api.routing import Routes
 from hub.api.runtime_socket import serve_socket
 from hub.control_plane.actors import Worker
+from hub.control_plane.branches.plans import plan_if_ready
 from hub.control_plane.hub import Hub
 from hub.control_plane.runs import claims, endings, leases, questions, submitting
 from hub.control_plane.runs.briefs import brief, claimed_agent
@@ -27,6 +28,7 @@ from hub.protocol.runtime import (
     Submitted,
 )
 from hub.protocol.tasks import CommentView, ProgressView
+from hub.store.tables.tasks import Task
 from hub.store.transaction import Db, Tx
 
 MAX_SUBMISSION_BYTES = 8 * 2**20
@@ -60,7 +62,12 @@ async def claim(
         current: Worker = call.authenticate(tx)
         require_same_bridge(tx, current, body)
         lease = claims.claim_run(tx, current, call.key_digest(current))
-        return brief(tx, hub, current, lease) if lease else None
+        if lease is None:
+            return None
+        claimed = brief(tx, hub, current, lease)
+        if body.plan_branch:
+            claimed.branch = plan_if_ready(tx, current, lease, tx.get(Task, lease.task_id))
+        return claimed
 
     deadline = time.monotonic() + body.wait_seconds
     with signals_for(hub.bus, worker) as signals:

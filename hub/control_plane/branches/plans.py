@@ -24,6 +24,7 @@ from hub.store.statements import sql
 from hub.store.tables.backlog import IssueLink
 from hub.store.tables.branches import BranchCopy, TaskBranch
 from hub.store.tables.people import Organization
+from hub.store.tables.runs import Lease
 from hub.store.tables.sources import Source
 from hub.store.tables.tasks import Task
 from hub.store.transaction import Db, RaiseAfterCommit, Tx
@@ -67,12 +68,19 @@ _CHORES: Listing[tuple[Task, TaskBranch | None]] = Listing(
 
 def plan_run(tx: Tx, worker: Worker, lease_id: str) -> BranchPlan:
     lease, task = held_lease(tx, worker, lease_id)
-    works = lease.run_kind == "work"
-    if works and not lease.delegated and waits_on_other_tasks(tx, task):
+    plan = plan_if_ready(tx, worker, lease, task)
+    if plan is None:
         # Since the claim, a task that it builds on went back to its agent, as after a conflict.
         interrupt(tx, worker.actor, task, lease, "released")
         queue.offer_again(tx, worker.actor, task, lease, lease.attempt)
         raise RaiseAfterCommit(lease_ended(lease, task))
+    return plan
+
+
+def plan_if_ready(tx: Tx, worker: Worker, lease: Lease, task: Task) -> BranchPlan | None:
+    works = lease.run_kind == "work"
+    if works and not lease.delegated and waits_on_other_tasks(tx, task):
+        return None
     lineage = _lineage(tx, task)
     if works:
         tx.lock_name(f"branch copies:{worker.runtime_id}")

@@ -19,6 +19,7 @@ from hub.runtime.processes import keeper
 from hub.runtime.processes.environment import allowed_environment
 
 DRAIN_SECONDS = 1.0
+HEAD_START_SECONDS = 0.05
 _KEEPER = (sys.executable, "-I", "-S", keeper.__file__, str(Path(psutil.__file__).parents[1]))
 
 Sink = Callable[[bytes], None]
@@ -98,13 +99,17 @@ class Keepers:
         self._next = asyncio.create_task(_Keeper.start(runtime_id))
 
     async def take(self) -> "_Keeper":
-        # The next one starts a moment later, once this one has been given its program.
-        waiting, self._next = self._next, asyncio.create_task(_Keeper.start(self._runtime_id))
+        waiting, self._next = self._next, asyncio.create_task(self._start_later())
         with suppress(OSError):
             kept = await waiting
             if not kept.exited.is_set():
                 return kept
             await kept.finish()
+        return await _Keeper.start(self._runtime_id)
+
+    async def _start_later(self) -> "_Keeper":
+        """So as not to take the processor from the program that is just starting."""
+        await asyncio.sleep(HEAD_START_SECONDS)
         return await _Keeper.start(self._runtime_id)
 
     async def close(self) -> None:

@@ -4,11 +4,12 @@ import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from hub.protocol.branches import BranchLevel, TaskRef
 from hub.runtime.errors import RunFailed
 from hub.runtime.records import safe_name
-from hub.runtime.workspace.git import Git, GitFailed, side_by_side
+from hub.runtime.workspace.git import Git, GitFailed
 from hub.runtime.workspace.remote import FETCHED, Remote, gist
 
 BRANCH_PREFIX = "hub-task/"
@@ -44,6 +45,25 @@ def _pattern(task: TaskRef) -> str:
     return f"{BRANCH_PREFIX}{safe_name(task.key)}-*"
 
 
+def _refs_of(task: TaskRef) -> tuple[str, str, str]:
+    """Patterns for its branch here and as fetched, and the ref of the commit that it started at."""
+    name = _pattern(task) + short_hash(task.id)
+    return _HEADS + name, FETCHED + name, BASE_PREFIX + folder_name(task)
+
+
+def _branch_among(tips: dict[str, str], task: BranchLevel) -> Branch:
+    here, there, start = _refs_of(task)
+    found = (
+        ref.removeprefix(place)
+        for place, pattern in ((_HEADS, here), (FETCHED, there))
+        for ref in tips
+        if fnmatchcase(ref, pattern)
+    )
+    keys = dict.fromkeys(safe_name(key) for key in (task.key, task.jira_key) if key)
+    name = next(found, BRANCH_PREFIX + "-".join([*keys, short_hash(task.id)]))
+    return Branch(name, tips.get(_HEADS + name), tips.get(FETCHED + name), tips.get(start))
+
+
 class Branches:
     def __init__(
         self, git: Git, remote: Remote | None, *, base: str | None, current: str | None
@@ -76,37 +96,35 @@ class Branches:
         self._base_is_known = True
 
     async def base_tips(self, base: str | None) -> list[str]:
-        """The freshest first: as fetched, as the user last fetched it, and the local branch."""
-        if base is None:
-            return []
-        refs = [_HEADS + base]
-        if self.remote:
-            refs = [FETCHED + base, f"refs/remotes/{self.remote.name}/{base}", *refs]
+        refs = self._base_refs(base)
         tips = await self._tips(*refs)
         return [tips[ref] for ref in refs if ref in tips]
 
+    def _base_refs(self, base: str | None) -> list[str]:
+        """The freshest first: as fetched, as the user last fetched it, and the local branch."""
+        if base is None:
+            return []
+        if self.remote is None:
+            return [_HEADS + base]
+        return [FETCHED + base, f"refs/remotes/{self.remote.name}/{base}", _HEADS + base]
+
     async def upstream(self, lineage: Sequence[BranchLevel]) -> str:
         """The commit that the last of these tasks builds on."""
+        return await self._upstream(lineage, await self._tips_around(lineage))
+
+    async def _upstream(self, lineage: Sequence[BranchLevel], tips: dict[str, str]) -> str:
         for ancestor in reversed(lineage[:-1]):
-            if tip := await self.tip(await self.find(ancestor)):
+            if tip := await self.tip(_branch_among(tips, ancestor)):
                 return tip
-        if tips := await self.base_tips(self.base):
-            return tips[0]
+        for ref in self._base_refs(self.base):
+            if ref in tips:
+                return tips[ref]
         if self._base_is_chosen:
             raise RunFailed(f"The runtime's `base` is `{self.base}`, and there is no such branch.")
         return await self.git("rev-parse", "--verify", "HEAD")
 
     async def find(self, task: BranchLevel) -> Branch:
-        ending = f"-{short_hash(task.id)}"
-        keys = dict.fromkeys(safe_name(key) for key in (task.key, task.jira_key) if key)
-        start = BASE_PREFIX + folder_name(task)
-        here, there = (place + _pattern(task) + ending[1:] for place in (_HEADS, FETCHED))
-        tips = await self._tips(here, there, start)
-        found = [
-            ref.removeprefix(p) for p in (_HEADS, FETCHED) for ref in tips if ref.startswith(p)
-        ]
-        name = found[0] if found else BRANCH_PREFIX + "-".join(keys) + ending
-        return Branch(name, tips.get(_HEADS + name), tips.get(FETCHED + name), tips.get(start))
+        return _branch_among(await self._tips(*_refs_of(task)), task)
 
     async def tip(self, branch: Branch) -> str | None:
         if branch.own and branch.remote and await self.git.holds(branch.remote, branch.own):
@@ -115,7 +133,8 @@ class Branches:
 
     async def ensure(self, lineage: Sequence[BranchLevel]) -> tuple[Branch, str]:
         """The last task's branch, made if need be, with the commit that it builds on."""
-        branch, upstream = await side_by_side(self.find(lineage[-1]), self.upstream(lineage))
+        tips = await self._tips_around(lineage)
+        branch, upstream = _branch_among(tips, lineage[-1]), await self._upstream(lineage, tips)
         if branch.local is None:
             branch.local = branch.start = upstream
             if branch.remote and not await self.git.holds(upstream, branch.remote):
@@ -130,6 +149,12 @@ class Branches:
         for ref in (BASE_PREFIX + folder_name(task), FETCHED + branch.name):
             await self.git("update-ref", "-d", ref)
 
+    async def _tips_around(self, lineage: Sequence[BranchLevel]) -> dict[str, str]:
+        refs = (ref for task in lineage for ref in _refs_of(task))
+        return await self._tips(*refs, *self._base_refs(self.base))
+
     async def _tips(self, *patterns: str) -> dict[str, str]:
+        if not patterns:
+            return {}
         listed = await self.git("for-each-ref", "--format=%(refname) %(objectname)", *patterns)
         return {ref: commit for ref, _, commit in (e.partition(" ") for e in listed.splitlines())}

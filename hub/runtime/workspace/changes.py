@@ -1,7 +1,8 @@
 """Reads what changed between two commits, cut to the protocol's limits and saying so."""
 
+import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 
 from hub.protocol.evidence import (
     MAX_COMMITS,
@@ -13,23 +14,27 @@ from hub.protocol.evidence import (
     Evidence,
 )
 from hub.protocol.fitting import fair_share
-from hub.runtime.workspace.git import MAX_OUTPUT_BYTES, Git, side_by_side
+from hub.runtime.processes.program import cancel_all, to_the_end
+from hub.runtime.workspace.git import MAX_OUTPUT_BYTES, Git
 
 # The plumbing command, because the user's diff settings don't change what it prints.
 _COMPARE = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
+_SHOWN = ("--stdin", "--no-commit-id", "--numstat", "-z", "--patch")
+_LIST = ("rev-list", f"-{MAX_COMMITS + 1}", "--format=oneline", "--stdin")
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _LEAST_USEFUL_CHARS = 2_000
 
 
-async def describe_changes(git: Git, base: str, tip: str, *, executor: str) -> Evidence:
-    """`base` is a commit that the ref `tip` holds, unless they share none."""
-    log, compared = await side_by_side(
-        git.read("rev-list", f"-{MAX_COMMITS + 1}", "--format=oneline", f"{base}..{tip}", "--"),
-        git.read(*_COMPARE, "--numstat", "-z", "--patch", base, tip, "--"),
-    )
+async def describe_changes(
+    git: Git, committing: Awaitable[str], tip: str, *, executor: str
+) -> Evidence:
+    """`committing` ends with a commit that the ref `tip` then holds, unless they share none.
+
+    Both commands start meanwhile, since starting is most of their work.
+    """
+    base, commits, compared = await _read(git, committing, tip)
     # Each count ends in a NUL, and one more sets the patch apart.
     counts, _, patch = compared.partition(b"\0\0")
-    commits = [_commit(line) for line in _text(log).split("\n") if line]
     head = commits[0].sha if commits else base
     files = list(_files(counts + b"\0" if patch else counts))
     diff = _fit(_text(patch))
@@ -52,6 +57,26 @@ async def describe_changes(git: Git, base: str, tip: str, *, executor: str) -> E
         diff=diff,
         notes=notes,
     )
+
+
+async def _read(git: Git, committing: Awaitable[str], tip: str) -> tuple[str, list[Commit], bytes]:
+    async def span() -> str:
+        return f"{await base}..{tip}\n"
+
+    async def list_commits() -> list[Commit]:
+        log = await git.read_given(span, *_LIST)
+        return [_commit(line) for line in _text(log).split("\n") if line]
+
+    async def ends() -> str:
+        return f"{listed[0].sha} {await base}\n" if (listed := await commits) else ""
+
+    # In this order, so that the commit waits for neither to start.
+    base, commits = asyncio.ensure_future(committing), asyncio.create_task(list_commits())
+    compared = asyncio.create_task(git.read_given(ends, *_COMPARE, *_SHOWN))
+    try:
+        return await base, await commits, await compared
+    finally:
+        await to_the_end(cancel_all(base, commits, compared))
 
 
 def _text(data: bytes) -> str:

@@ -4,10 +4,9 @@ import asyncio
 import os
 import re
 import signal
-from collections.abc import Awaitable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from hub.runtime.errors import RunFailed
 from hub.runtime.processes.environment import allowed_environment
@@ -37,8 +36,7 @@ _SETTINGS = (
 )
 _GIT = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
 
-First = TypeVar("First")
-Second = TypeVar("Second")
+Input = Callable[[], Awaitable[str]]
 
 
 class GitFailed(RunFailed):
@@ -78,14 +76,25 @@ class Git:
 
     async def set_refs(self, commits: dict[str, str]) -> None:
         orders = "".join(f"update {ref} {commit}\n" for ref, commit in commits.items())
-        await self._run(("update-ref", "--stdin"), {}, orders.encode())
+
+        async def given() -> str:
+            return orders
+
+        await self.read_given(given, "update-ref", "--stdin")
 
     async def read(self, *arguments: str, **environment: str) -> bytes:
         """What git prints, cut at MAX_OUTPUT_BYTES."""
         return await self._run(arguments, environment)
 
+    async def read_given(self, given: Input, *arguments: str) -> bytes:
+        """Git starts at once, and so is ready by the time that its input is."""
+        return await self._run(arguments, {}, given)
+
     async def _run(
-        self, arguments: tuple[str, ...], environment: dict[str, str], given: bytes = b""
+        self,
+        arguments: tuple[str, ...],
+        environment: dict[str, str],
+        given: Input | None = None,
     ) -> bytes:
         process = await asyncio.create_subprocess_exec(
             *(*_GIT, "-C", str(self._directory), *arguments),
@@ -95,13 +104,15 @@ class Git:
             env=self._environment | environment,
             start_new_session=True,
         )
-        if process.stdin:
-            process.stdin.write(given)
-            process.stdin.close()
         finished = asyncio.gather(
             _start_of(process.stdout), _end_of(process.stderr), process.wait()
         )
         try:
+            if given and process.stdin:
+                with closing(process.stdin):
+                    text = await given()
+                    if not process.stdin.is_closing():  # Git has failed, and will say why.
+                        process.stdin.write(os.fsencode(text))
             output, said, code = await asyncio.wait_for(asyncio.shield(finished), TIMEOUT_SECONDS)
         except TimeoutError:
             raise GitFailed(arguments[0], "It was still running after 30 minutes.") from None
@@ -111,13 +122,6 @@ class Git:
         if code:
             raise GitFailed(arguments[0], said)
         return output
-
-
-async def side_by_side(first: Awaitable[First], second: Awaitable[Second]) -> tuple[First, Second]:
-    """However it ends, neither is still running."""
-    tasks = asyncio.ensure_future(first), asyncio.ensure_future(second)
-    await asyncio.gather(*tasks, return_exceptions=True)
-    return tasks[0].result(), tasks[1].result()
 
 
 async def _stop(group: int, finished: asyncio.Future[tuple[bytes, str, int]]) -> None:

@@ -8,11 +8,11 @@ from pathlib import Path
 from hub.protocol.evidence import MAX_NOTES, Evidence
 from hub.protocol.runtime import Claim
 from hub.runtime.errors import RunFailed
-from hub.runtime.processes.program import to_the_end
+from hub.runtime.processes.program import cancel_all, to_the_end
 from hub.runtime.records import safe_name
 from hub.runtime.workspace.base import Checkout
 from hub.runtime.workspace.changes import describe_changes
-from hub.runtime.workspace.git import Git, GitFailed, side_by_side
+from hub.runtime.workspace.git import Git, GitFailed
 from hub.runtime.workspace.publishing import Publisher
 
 # Git looks into a nested repository by running there, under settings that the agent wrote.
@@ -70,20 +70,30 @@ class Worktree(Checkout):
                 "so its work can't be recorded. It should stay on that branch."
             )
         await self._require_resolved()
+        # Compared from the user's checkout, so the agent's own .gitattributes can't hide a change.
+        evidence = await describe_changes(
+            self.repository, self._commit_work(claim), self._ref, executor=executor
+        )
+        evidence.branch, evidence.base_branch = self.branch, self.target
+        evidence.repository = self.publisher.repository
+        evidence.notes += self.notes[: MAX_NOTES // 2]
+        return evidence
+
+    async def _commit_work(self, claim: Claim) -> str:
+        """Returns the commit after which the task's own work begins."""
         task, identity = claim.task, git_identity(claim)
         message = f"{task.key}: {task.title}\n\n{task.url}"
         if self.merging or self.pushed:
             await self._commit(message, identity)
             await self._keep_what_was_pushed(identity)
-            base = await self._fork_point()
-        else:  # A plain commit does not move that point.
-            _, base = await side_by_side(self._commit(message, identity), self._fork_point())
-        # Compared from the user's checkout, so the agent's own .gitattributes can't hide a change.
-        evidence = await describe_changes(self.repository, base, self._ref, executor=executor)
-        evidence.branch, evidence.base_branch = self.branch, self.target
-        evidence.repository = self.publisher.repository
-        evidence.notes += self.notes[: MAX_NOTES // 2]
-        return evidence
+            return await self._fork_point()
+        # A plain commit does not move that point.
+        base = asyncio.create_task(self._fork_point())
+        try:
+            await self._commit(message, identity)
+            return await base
+        finally:
+            await to_the_end(cancel_all(base))
 
     async def _keep_what_was_pushed(self, identity: dict[str, str]) -> None:
         if self.pushed and not await self.git.holds("HEAD", self.pushed):
