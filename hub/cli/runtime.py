@@ -22,6 +22,7 @@ from hub.runtime.executors import EXECUTORS
 from hub.runtime.host_settings import read_settings
 from hub.runtime.options import TOKEN_VARIABLE, Options, default_state_dir
 from hub.runtime.processes.environment import take_secret
+from hub.runtime.processes.program import children_watched_without_threads
 from hub.runtime.service import commands as service
 from hub.runtime.service.addresses import hub_url, is_loopback
 from hub.runtime.text import duration
@@ -185,7 +186,8 @@ def run(env: tuple[str, ...], **given: Any) -> None:
     if options.url.startswith("http:") and not is_loopback(URL(options.url).host):
         logging.warning("This address is plain http: the network can read the token and the tasks.")
     try:
-        asyncio.run(until_signalled(run_bridge(options)))
+        with children_watched_without_threads():
+            asyncio.run(until_signalled(run_bridge(options)))
     except BridgeError as error:
         raise click.ClickException(str(error)) from None
 

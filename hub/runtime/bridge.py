@@ -21,6 +21,8 @@ from hub.runtime.workspace.repository import Repository
 from hub.runtime.workspace.upkeep import Upkeep
 
 FIRST_ANSWER_SECONDS = 10
+# Checkouts take turns, so asking for the next run any sooner would only slow this one's start.
+CHECKOUT_SECONDS = 0.02
 TIDY_SECONDS = 24 * 3600
 
 log = logging.getLogger(__name__)
@@ -124,6 +126,7 @@ class Bridge:
         """The hub holds the runtime to its capacity, so a change to that applies at once."""
         workspace, once = self._worker.workspace, self._worker.options.once
         one_at_a_time = once or (workspace is not None and not workspace.parallel)
+        in_git = isinstance(workspace, Repository)
         # All are taken up together, since each needs heartbeats while it waits for its turn.
         for claim in await self._client.live_leases():
             if self._start(claim, "Taking up again") and once:
@@ -134,8 +137,10 @@ class Bridge:
                 if once:
                     return next(iter(self._carried)).result()
             self._forget_finished()
-            if claimed := await self._client.claim(plan_branch=isinstance(workspace, Repository)):
+            if claimed := await self._client.claim(plan_branch=in_git):
                 self._start(claimed, "Claimed")
+                if in_git:
+                    await asyncio.sleep(CHECKOUT_SECONDS)
 
     def _start(self, claim: Claim, verb: str) -> bool:
         try:

@@ -5,7 +5,7 @@ import subprocess
 import psutil
 import pytest
 
-from hub.protocol.evidence import MAX_DIFF_CHARS, MAX_FILES
+from hub.protocol.evidence import MAX_COMMITS, MAX_DIFF_CHARS, MAX_FILES
 from hub.runtime.errors import BridgeError, RunFailed
 from hub.runtime.workspace import open_workspace
 from tests.runtime.helpers import git, make_claim
@@ -274,3 +274,25 @@ async def test_a_commit_that_fails_says_why_and_leaves_no_git_waiting(workspace)
     with pytest.raises(RunFailed, match=r"(?s)`git add` failed.*index\.lock"):
         await work(workspace, 'touch new.txt "$(git rev-parse --git-dir)/index.lock"')
     assert set(psutil.Process().children()) <= before
+
+
+async def test_the_diff_starts_at_the_fork_however_many_commits_are_listed(repository, workspace):
+    commit = "commit refs/heads/long\\ncommitter A <a@example.com> 1 +0000\\ndata 0\\n"
+    evidence = await work(
+        workspace,
+        f"""{{ printf '{commit}from %s\\nM 644 inline first.txt\\ndata 0\\n' $(git rev-parse HEAD)
+        for n in $(seq {MAX_COMMITS + 5}); do printf '{commit}'; done; }} | git fast-import --quiet
+        git merge --quiet long""",
+    )
+    assert evidence.base_commit == git(repository, "rev-parse", "main")
+    assert (paths(evidence), len(evidence.commits)) == (["first.txt"], MAX_COMMITS)
+
+
+async def test_a_base_merged_into_the_work_stays_out_of_the_diff(repository, workspace):
+    await work(workspace, "echo 1 > one.txt")
+    (repository / "theirs.txt").write_text("theirs\n")
+    git(repository, "add", "--all")
+    git(repository, "commit", "-m", "Main moves on")
+    evidence = await work(workspace, "git merge --quiet --message Merge main")
+    assert evidence.base_commit == git(repository, "rev-parse", "main")
+    assert (paths(evidence), len(evidence.commits)) == (["one.txt"], 2)

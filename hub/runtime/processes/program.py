@@ -7,7 +7,7 @@ import secrets
 import socket
 import sys
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, cast
@@ -83,6 +83,18 @@ def launcher_in(
         )
     finally:
         os.close(stand_in)
+
+
+@contextmanager
+def children_watched_without_threads() -> Iterator[None]:
+    """For asyncio's own loop. From 3.12 it does so itself, where the kernel can."""
+    with ExitStack() as undoing:
+        if sys.platform == "linux" and sys.version_info < (3, 12):
+            with suppress(OSError, AttributeError):
+                os.close(os.pidfd_open(os.getpid()))
+                asyncio.set_child_watcher(asyncio.PidfdChildWatcher())
+                undoing.callback(asyncio.set_child_watcher, asyncio.ThreadedChildWatcher())
+        yield
 
 
 def feed(pipe: asyncio.WriteTransport, data: bytes) -> None:

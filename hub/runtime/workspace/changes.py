@@ -20,19 +20,16 @@ from hub.runtime.workspace.git import MAX_OUTPUT_BYTES, Git
 # The plumbing command, because the user's diff settings don't change what it prints.
 _COMPARE = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
 _SHOWN = ("--stdin", "--no-commit-id", "--numstat", "-z", "--patch")
-_LIST = ("rev-list", f"-{MAX_COMMITS + 1}", "--format=oneline", "--stdin")
+_LIST = ("rev-list", f"-{MAX_COMMITS + 1}", "--format=oneline", "--boundary", "--stdin")
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _LEAST_USEFUL_CHARS = 2_000
 
 
 async def describe_changes(
-    git: Git, committing: Awaitable[str], tip: str, *, executor: str
+    git: Git, committing: Awaitable[None], tip: str, bases: list[str], *, executor: str
 ) -> Evidence:
-    """`committing` ends with a commit that the ref `tip` then holds, unless they share none.
-
-    Both commands start meanwhile, since starting is most of their work.
-    """
-    base, commits, compared = await _read(git, committing, tip)
+    """What the ref `tip` holds beyond `bases`, once `committing` has ended."""
+    base, commits, compared = await _read(git, committing, tip, bases)
     # Each count ends in a NUL, and one more sets the patch apart.
     counts, _, patch = compared.partition(b"\0\0")
     head = commits[0].sha if commits else base
@@ -59,24 +56,36 @@ async def describe_changes(
     )
 
 
-async def _read(git: Git, committing: Awaitable[str], tip: str) -> tuple[str, list[Commit], bytes]:
-    async def span() -> str:
-        return f"{await base}..{tip}\n"
+async def _read(
+    git: Git, committing: Awaitable[None], tip: str, bases: list[str]
+) -> tuple[str, list[Commit], bytes]:
+    """Both commands start while the commit is made, since starting is most of their work."""
 
-    async def list_commits() -> list[Commit]:
-        log = await git.read_given(span, *_LIST)
-        return [_commit(line) for line in _text(log).split("\n") if line]
+    async def span() -> str:
+        await committed
+        return "".join(f"^{base}\n" for base in bases) + f"{tip}\n"
+
+    async def history() -> tuple[str, list[Commit]]:
+        lines = _text(await git.read_given(span, *_LIST)).split("\n")[:-1]
+        commits = [_commit(line) for line in lines if not line.startswith("-")]
+        edges = [_commit(line[1:]).sha for line in lines if line.startswith("-")]
+        # A whole history that rests on one commit forked there, which saves asking.
+        if len(edges) == 1 and len(commits) <= MAX_COMMITS:
+            return edges[0], commits
+        return await git.optional("merge-base", tip, *bases) or bases[0], commits
 
     async def ends() -> str:
-        return f"{listed[0].sha} {await base}\n" if (listed := await commits) else ""
+        base, commits = await listed
+        return f"{commits[0].sha} {base}\n" if commits else ""
 
     # In this order, so that the commit waits for neither to start.
-    base, commits = asyncio.ensure_future(committing), asyncio.create_task(list_commits())
+    committed, listed = asyncio.ensure_future(committing), asyncio.create_task(history())
     compared = asyncio.create_task(git.read_given(ends, *_COMPARE, *_SHOWN))
     try:
-        return await base, await commits, await compared
+        await committed
+        return *await listed, await compared
     finally:
-        await to_the_end(cancel_all(base, commits, compared))
+        await to_the_end(cancel_all(committed, listed, compared))
 
 
 def _text(data: bytes) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from hub.protocol.evidence import MAX_NOTES, Evidence
 from hub.protocol.runtime import Claim
 from hub.runtime.errors import RunFailed
-from hub.runtime.processes.program import cancel_all, to_the_end
+from hub.runtime.processes.program import to_the_end
 from hub.runtime.records import safe_name
 from hub.runtime.workspace.base import Checkout
 from hub.runtime.workspace.changes import describe_changes
@@ -72,37 +72,20 @@ class Worktree(Checkout):
         await self._require_resolved()
         # Compared from the user's checkout, so the agent's own .gitattributes can't hide a change.
         evidence = await describe_changes(
-            self.repository, self._commit_work(claim), self._ref, executor=executor
+            self.repository, self._commit_work(claim), self._ref, self.bases, executor=executor
         )
         evidence.branch, evidence.base_branch = self.branch, self.target
         evidence.repository = self.publisher.repository
         evidence.notes += self.notes[: MAX_NOTES // 2]
         return evidence
 
-    async def _commit_work(self, claim: Claim) -> str:
-        """Returns the commit after which the task's own work begins."""
+    async def _commit_work(self, claim: Claim) -> None:
         task, identity = claim.task, git_identity(claim)
-        message = f"{task.key}: {task.title}\n\n{task.url}"
-        if self.merging or self.pushed:
-            await self._commit(message, identity)
-            await self._keep_what_was_pushed(identity)
-            return await self._fork_point()
-        # A plain commit does not move that point.
-        base = asyncio.create_task(self._fork_point())
-        try:
-            await self._commit(message, identity)
-            return await base
-        finally:
-            await to_the_end(cancel_all(base))
-
-    async def _keep_what_was_pushed(self, identity: dict[str, str]) -> None:
+        await self._commit(f"{task.key}: {task.title}\n\n{task.url}", identity)
         if self.pushed and not await self.git.holds("HEAD", self.pushed):
             # The agent rewrote commits that others may have. Its files stand, and so do those.
             keep = ("--strategy=ours", "--message", "Keep the history that was pushed")
             await self.git("merge", "--quiet", *keep, self.pushed, **identity)
-
-    async def _fork_point(self) -> str:
-        return await self.git.optional("merge-base", "HEAD", *self.bases) or self.bases[0]
 
     async def publish(self, claim: Claim, evidence: Evidence) -> None:
         await self.publisher.publish(claim, evidence, is_root=self.is_root)
