@@ -4,6 +4,7 @@ import asyncpg
 import pytest
 from sqlalchemy import func, literal_column, select, text
 
+from hub.control_plane.routing.history import track_records
 from hub.control_plane.runs.claims import claim_run
 from hub.control_plane.runs.workers import worker_for
 from hub.control_plane.tasks.execution import execution_states
@@ -51,3 +52,24 @@ async def test_a_plan_made_for_an_empty_store_still_suits_a_large_one(org, hub):
         return read
 
     assert max(await hub.store.write(before_and_after_growing)) < 10
+
+
+@pytest.mark.parametrize("database", ["postgresql"])
+async def test_an_agents_record_is_not_looked_for_among_a_busier_ones(org, hub):
+    await org.in_review()
+    newcomer = await org.owner.post("/agents", name="Newcomer", handle="newcomer")
+    connection = await asyncpg.connect(hub.settings.database_url.get_secret_value())
+    await connection.execute(
+        "INSERT INTO outcomes SELECT (jsonb_populate_record(outcome, jsonb_build_object("
+        "'id', 'z' || n, 'credit', 1))).* FROM outcomes outcome, generate_series(10000, 30000) n; "
+        "ANALYZE"
+    )
+    await connection.close()
+    blocks = sql(select(func.pg_stat_get_xact_blocks_fetched(text("'outcomes'::regclass"))))
+
+    def look_up(tx):
+        before = tx.one(blocks)
+        assert list(track_records(tx, [org.agent["id"], newcomer["id"]])) == [org.agent["id"]]
+        return tx.one(blocks) - before
+
+    assert 0 < await hub.store.write(look_up) < 30

@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
-from sqlalchemy import bindparam, case, func, select
+from sqlalchemy import bindparam, case, false, func, select, tuple_
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
@@ -28,10 +28,12 @@ CREDIT_WITH_CAVEATS = 0.8
 KEPT_OF_A_RANKING = 20
 
 _Later = Outcome.__table__.alias().c
+# These are worded so that only the index by agent can serve them. Where one agent has done most of
+# the work, PostgreSQL would otherwise look for another's outcomes among all of them.
 _OLDEST_THAT_COUNTS = (
     select(_Later.id)
-    .where(_Later.agent_id == Agent.id, _Later.credit.is_not(None))
-    .order_by(_Later.id.desc())
+    .where(_Later.agent_id.between(Agent.id, Agent.id), _Later.credit.is_not(None))
+    .order_by(_Later.agent_id.desc(), _Later.id.desc())
     .limit(1)
     .offset(RECENT_OUTCOMES - 1)
     .scalar_subquery()
@@ -45,10 +47,10 @@ _WINDOWS = (
 _FROM_HISTORY = sql(
     select(_WINDOWS.c.id, func.count(), func.sum(Outcome.credit))
     .where(
-        Outcome.agent_id == _WINDOWS.c.id,
-        Outcome.id >= _WINDOWS.c.oldest,
+        tuple_(Outcome.agent_id, Outcome.id) >= tuple_(_WINDOWS.c.id, _WINDOWS.c.oldest),
+        Outcome.agent_id <= _WINDOWS.c.id,
         Outcome.credit.is_not(None),
-        Outcome.created_at > bindparam("since"),
+        func.coalesce(Outcome.created_at > bindparam("since"), false()),
     )
     .group_by(_WINDOWS.c.id)
 )
