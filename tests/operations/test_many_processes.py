@@ -72,8 +72,9 @@ async def test_a_caller_has_one_allowance_which_is_drawn_in_batches(hubs, settin
 
 
 async def test_sign_in_attempts_add_up_and_are_still_limited_without_redis(hubs, redis):
-    limits = [hub.rate_limit("sign-in", 1 / 30, 10, "Wait.") for hub in hubs]
-    assert sum([await allowed(limits[n % 2], "ada@example.com") for n in range(30)]) == 10
+    limits = [hub.rate_limit("sign-in by", 1 / 30, 10, "Wait.") for hub in hubs]
+    attempt = "127.0.0.1 ada@example.com"
+    assert sum([await allowed(limits[n % 2], attempt) for n in range(30)]) == 10
     async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as session:
         visitor = Visitor(session, hubs[1].settings.base_url)
         typed = {"email": "Ada@example.com", "password": "a guess at it"}
