@@ -121,9 +121,8 @@ def _read(path: Path) -> File:
 
 
 def _checked_files(folder: Path) -> dict[str, File]:
-    from hub.orchestration.workflows.plans import (
-        plan_of,
-    )  # It loads every action; `pull` needs none.
+    # It loads every action, and `pull` needs none.
+    from hub.orchestration.workflows.plans import plan_of
 
     paths = sorted(p for p in folder.glob("*.json") if p.name not in (SCHEMA_FILE, SYNCED_FILE))
     if not paths:

@@ -120,14 +120,15 @@ def _best_texts(
 def _tiers(filters: tuple[str, ...], on_sqlite: bool, among_open: bool) -> Statement[Any]:
     """Both databases read a union's parts in turn, and stop at its limit."""
     conditions, limit = filter_conditions(filters), bindparam("limit", type_=Integer)
+    tiers = (
+        [[each] for each in _among_few(conditions, on_sqlite)]
+        if among_open
+        else [_among_all(tier, conditions, on_sqlite) for tier in range(len(_TIERS))]
+    )
     parts = [
         select(literal_column(str(tier)), part.limit(limit).subquery())
-        for tier in range(len(_TIERS))
-        for part in (
-            [_among_few(tier, conditions, on_sqlite)]
-            if among_open
-            else _among_all(tier, conditions, on_sqlite)
-        )
+        for tier, its_parts in enumerate(tiers)
+        for part in its_parts
     ]
     return sql(union_all(*parts).limit(limit))
 
@@ -146,15 +147,14 @@ def _among_all(tier: int, conditions: Conditions, on_sqlite: bool) -> list[Selec
     ]
 
 
-def _among_few(tier: int, conditions: Conditions, on_sqlite: bool) -> Select[str, str]:
+def _among_few(conditions: Conditions, on_sqlite: bool) -> list[Select[str, str]]:
     """Listing the texts of the open tasks is quicker than looking up the task of each match."""
     tasks = select(Task.id).where(*conditions, Task.status.in_(OPEN))
     sources = union_all(tasks, select(Comment.id).where(Comment.task_id.in_(tasks)))
-    is_theirs = TaskText.source_id.in_(sources)
+    texts = select(TaskText.id).where(TaskText.source_id.in_(sources)).cte()  # Once for all tiers.
     if on_sqlite:
-        theirs = select(TaskText.id).where(is_theirs).correlate(None)
-        return matching_texts(on_sqlite, _TIERS[tier]).where(text_id(on_sqlite).in_(theirs))
-    texts = select(TaskText.task_id, TaskText.source_id)
-    return texts.where(is_theirs, matches_unindexed(_TIERS[tier])).order_by(
-        text_id(on_sqlite).desc()
-    )
+        is_theirs = text_id(on_sqlite).in_(select(texts.c.id))
+        return [matching_texts(on_sqlite, name).where(is_theirs) for name in _TIERS]
+    theirs = select(TaskText.task_id, TaskText.source_id).where(TaskText.id.in_(select(texts.c.id)))
+    newest_first = theirs.order_by(text_id(on_sqlite).desc())
+    return [newest_first.where(matches_unindexed(name)) for name in _TIERS]

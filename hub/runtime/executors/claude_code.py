@@ -100,9 +100,8 @@ class ClaudeCodeExecutor(AgentExecutor):
         (private / "shell.sh").write_text(shlex.join(["unset", "CLAUDE_ENV_FILE", *self._secrets]))
         own = {"TMPDIR": str(order.boundary.plumbing), "CLAUDE_ENV_FILE": str(private / "shell.sh")}
         environment = {**order.launcher.environment, **_UNATTENDED, **self.login, **own}
-        if (
-            sys.platform == "darwin"
-        ):  # It finds its login in the Keychain by this, which cron lacks.
+        if sys.platform == "darwin":
+            # It finds its login in the Keychain by this, which cron lacks.
             environment.setdefault("USER", getpass.getuser())
         turn.exit_code = await replace(order.launcher, environment=environment).run(
             [self.program, *_FLAGS, *self._flags(order)],
