@@ -1,9 +1,10 @@
-"""Codex's `exec --json` events, and the usage that only its saved conversation holds."""
+"""Codex's `exec --json` events, and what only its saved conversation holds."""
 
 import json
 import re
 import shlex
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from hub.runtime.agents import denials
@@ -17,6 +18,7 @@ from hub.runtime.agents.usage import Usage
 _REFUSED_COMMAND = re.compile(re.escape(REFUSAL) + r'("(?:\\.|[^"\\])*")')
 _REFUSED_HOST = re.compile(r'Network access to \\?"([\w.-]+)\\?" was blocked')
 _REFUSED_PATCH = re.compile(r"error=(patch rejected: [^;]+)")
+_SAVED_KINDS = re.compile(rb'"(?:token_count|turn_context|function_call(?:_output)?)"')
 _CHUNK_BYTES = 1_000_000
 
 
@@ -31,6 +33,8 @@ class CodexTurn(Turn):
         self._rollout: Path | None = None
         self._rollout_read = 0
         self._rollout_lines = Lines(self._read_saved)
+        self._began = datetime.now(UTC).isoformat(timespec="milliseconds")
+        self._shell_calls: set[str] = set()
 
     def read(self, event: Event) -> None:
         match event.get("type"):
@@ -111,11 +115,22 @@ class CodexTurn(Turn):
                 self.progress = ("planning", "Thinking")
 
     def _read_saved(self, line: bytes) -> None:
-        if not (b'"token_count"' in line or b'"turn_context"' in line):
+        if not _SAVED_KINDS.search(line):
             return
         match event_in(line):
             case {"type": "turn_context", "payload": {"model": str(model)}}:
                 self._model, self._resets_at = model, None
+            # A command's event may lack its first output, and one that the sandbox stopped at once
+            # has no event. What the model was told is saved, after the earlier turns.
+            case {
+                "timestamp": str(at),
+                "payload": {"name": "exec_command" | "write_stdin", "call_id": str(call)},
+            } if at >= self._began:
+                self._shell_calls.add(call)
+            case {"payload": {"call_id": str(call), "output": str(output)}} if (
+                call in self._shell_calls
+            ):
+                self.command_printed(output)
             case {"payload": {"type": "token_count"} as count}:
                 with suppress(LookupError, TypeError, ValueError):
                     self._reached(count["info"]["total_token_usage"])

@@ -13,6 +13,7 @@ from hub.runtime.agents.outages import outage_in
 from hub.runtime.agents.turn import Watcher
 from hub.runtime.agents.usage import Usage
 from hub.runtime.errors import Outage, RunFailed
+from hub.runtime.sandbox.boundary import Boundary
 
 # What each comes to: its answer, an outage's cause or words of its failure; and its tokens.
 RECORDINGS = {
@@ -127,6 +128,32 @@ def test_a_usage_limit_has_its_reset_time(replay):
     event = json.dumps({"type": "rate_limit_event", "rate_limit_info": info}) + "\n"
     turn = replay("claude-429", before=event.encode())
     assert turn.outage.resets_at == datetime.fromtimestamp(1_900_000_000, UTC)
+
+
+def test_a_refusal_that_codex_printed_no_event_for_is_found_in_its_saved_conversation(tmp_path):
+    turn = CodexTurn(Usage(), Watcher(), tmp_path, "thread")
+    nothing = dict.fromkeys(("readable", "shared", "hidden", "writable", "protected", "hosts"), ())
+    turn.sandbox = Boundary(
+        root=tmp_path, read_only=False, private=tmp_path, environment={}, **nothing
+    )
+    now = f"{datetime.now(UTC):%FT%T.%f}"[:-3] + "Z"
+    (day := tmp_path / "sessions/2027/01/02").mkdir(parents=True)
+    with (day / "rollout-thread.jsonl").open("w") as saved:
+        for call, at, name in (
+            ("earlier", "2020-01-01T00:00:00.000Z", "exec_command"),
+            ("quoted", now, "read_source"),
+            ("refused", now, "exec_command"),
+        ):
+            output = f"cat: /usr/{call}: No such file or directory"
+            for payload in (
+                {"type": "function_call", "name": name, "call_id": call},
+                {"type": "function_call_output", "call_id": call, "output": output},
+            ):
+                print(json.dumps({"timestamp": at, "payload": payload}), file=saved)
+    turn.read({"type": "thread.started", "thread_id": "thread"})
+    turn.finish()
+    [denial] = turn.denials
+    assert 'readable = ["/usr/refused"]' in denial
 
 
 def test_a_line_past_the_limit_is_dropped_and_the_next_is_read(replay, monkeypatch):
