@@ -25,7 +25,7 @@ from hub.control_plane.tasks.editing import create_task
 from hub.orchestration.activity.tallies import Tallies
 from hub.protocol.tasks import NewTask
 from hub.settings import Settings
-from hub.store.postgres import PostgresConnection
+from hub.store.postgres_connection import PostgresConnection
 from hub.store.sqlite import SqliteConnection
 from hub.store.transaction import Tx
 from tests.databases import Postgres

@@ -1,24 +1,20 @@
-"""The PostgreSQL store. Commands stay plain functions: a greenlet awaits their statements."""
+"""The PostgreSQL store: its connections and transactions."""
 
 import asyncio
 import random
-import re
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
-from functools import lru_cache
-from typing import Any, cast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import asyncpg
 import structlog
-from sqlalchemy import BindParameter, Dialect, String
-from sqlalchemy.dialects.postgresql.asyncpg import PGCompiler_asyncpg, PGDialect_asyncpg
-from sqlalchemy.util import await_, greenlet_spawn
+from sqlalchemy.util import greenlet_spawn
 
 from hub.errors import StoreUnavailable
 from hub.store.base import Result, Store
 from hub.store.bus import Bus
 from hub.store.clock import Clock
-from hub.store.pending import Write
+from hub.store.postgres_connection import OUTAGES, PostgresConnection
 from hub.store.transaction import Db, NeedsSavepoints, RaiseAfterCommit, Tx
 
 log = structlog.get_logger()
@@ -35,118 +31,7 @@ PLANNING = (
 )
 # Or a hub whose machine died in a command would keep its locks until TCP noticed, hours later.
 ABANDONED_AFTER = "30s"
-OUTAGES = (
-    asyncpg.PostgresConnectionError,
-    asyncpg.OperatorInterventionError,
-    asyncpg.InsufficientResourcesError,
-    asyncpg.IdleInTransactionSessionTimeoutError,
-    asyncpg.InternalClientError,  # The server said goodbye between two statements.
-)
 _GONE = (*OUTAGES, OSError, asyncpg.InterfaceError)
-
-Counted = tuple[tuple[str, int], ...]
-"""Statements, each with its number of parameters."""
-
-
-class _Asked(BaseException):
-    """Stops a function at its first read, to learn that read's text and arguments."""
-
-
-class _Compiler(PGCompiler_asyncpg):
-    def visit_bindparam(self, bindparam: BindParameter[Any], *others: Any, **options: Any) -> str:
-        """Writes out a statement's fixed words, so that its plan can know how rare a status is."""
-        values = bindparam.value if bindparam.expanding else [bindparam.value]
-        if isinstance(bindparam.type, String) and values and all(map(_is_word, values)):
-            options["literal_binds"] = True
-        return cast(str, super().visit_bindparam(bindparam, *others, **options))  # type: ignore[no-untyped-call]
-
-
-def _is_word(value: object) -> bool:
-    return isinstance(value, str) and value.isidentifier()
-
-
-class _Dialect(PGDialect_asyncpg):
-    statement_compiler = _Compiler
-
-
-class PostgresConnection:
-    dialect: Dialect = _Dialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
-
-    def __init__(self, driver: Any) -> None:
-        self._driver = driver
-        self._only_asking = False
-        self._read_ahead: dict[tuple[Any, ...], list[Any]] = {}
-
-    def fetch(self, text: str, arguments: Sequence[Any]) -> Sequence[Any]:
-        if self._only_asking:
-            raise _Asked(text, *arguments)
-        if self._read_ahead:
-            if (known := self._read_ahead.get((text, *arguments))) is not None:
-                return known
-            self._read_ahead = {}
-        rows: Sequence[Any] = await_(self._driver.fetch(text, *arguments))
-        return rows
-
-    def execute(self, text: str, arguments: Sequence[Any] = ()) -> int:
-        self._read_ahead = {}
-        status: str = await_(self._driver.execute(text, *arguments))
-        count = status.rpartition(" ")[2]
-        return int(count) if count.isdigit() else 0
-
-    def execute_together(self, writes: list[Write]) -> None:
-        text = _as_one_write(tuple([(text, len(arguments)) for text, arguments in writes]))
-        self.execute(text, [value for _, arguments in writes for value in arguments])
-
-    def read_ahead(self, lookups: Sequence[Callable[[], object]]) -> None:
-        reads = list(dict.fromkeys(filter(None, map(self._first_read, lookups))))
-        if len(reads) < 2:
-            return
-        text = _as_one_read(tuple([(read[0], len(read) - 1) for read in reads]))
-        answers: dict[tuple[Any, ...], list[Any]] = {read: [] for read in reads}
-        for index, row in self.fetch(text, [value for read in reads for value in read[1:]]):
-            answers[reads[index]].append(row)
-        self._read_ahead = answers
-
-    def _first_read(self, lookup: Callable[[], object]) -> tuple[Any, ...]:
-        self._only_asking = True
-        try:
-            lookup()
-        except _Asked as asked:
-            return asked.args
-        finally:
-            self._only_asking = False
-        return ()
-
-    def is_lost(self, error: Exception) -> bool:
-        lost = (asyncpg.DeadlockDetectedError, *OUTAGES)
-        return isinstance(error, lost) or self._driver.is_closed()
-
-
-@lru_cache(maxsize=1024)
-def _as_one_write(statements: Counted) -> str:
-    """References are checked at its end."""
-    *earlier, last = _renumbered(statements)
-    named = ", ".join(f"w{index} AS ({part})" for index, part in enumerate(earlier))
-    return f"WITH {named} {last}" if named else last
-
-
-@lru_cache(maxsize=128)
-def _as_one_read(statements: Counted) -> str:
-    """Gives each statement's rows in their order, as records beside the statement's index."""
-    return " UNION ALL ".join(
-        f"SELECT {index}, found FROM ({part}) AS found"
-        for index, part in enumerate(_renumbered(statements))
-    )
-
-
-def _renumbered(statements: Counted) -> list[str]:
-    parts, before = [], 0
-    for text, count in statements:
-        pieces = re.split(r"(?<=\$)(\d+)", text)
-        pieces[1::2] = [str(int(number) + before) for number in pieces[1::2]]
-        parts.append("".join(pieces))
-        before += count
-    return parts
 
 
 class PostgresStore(Store):
@@ -154,6 +39,11 @@ class PostgresStore(Store):
         super().__init__(bus, clock)
         self._pool = pool
         self._outage: str | None = None
+        # More commands at once would only wait for each other's locks, and leave queries no room.
+        self._turns = asyncio.Semaphore(max(1, pool.get_max_size() // 2))
+        self._waiting = 0
+        self._begun: list[Any] = []
+        """Connections that have begun a transaction for a command that is waiting."""
 
     @classmethod
     async def connect(cls, url: str, size: int, bus: Bus, clock: Clock) -> "PostgresStore":
@@ -186,7 +76,7 @@ class PostgresStore(Store):
 
         for attempt in range(DEADLOCK_ATTEMPTS):
             try:
-                tx, result = await self._in_transaction("BEGIN ISOLATION LEVEL READ COMMITTED", run)
+                tx, result = await self._in_turn(run)
             except NeedsSavepoints:
                 with_savepoints = True
             except asyncpg.DeadlockDetectedError:
@@ -199,39 +89,73 @@ class PostgresStore(Store):
         raise StoreUnavailable("The database is too busy. Nothing was saved; try again.")
 
     async def read(self, query: Callable[[Db], Result]) -> Result:
-        return await self._in_transaction(
-            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-            lambda connection: query(Db(connection, self.clock())),
-        )
+        with self._noting_outages():
+            async with self._pool.acquire(timeout=CONNECTION_WAIT_SECONDS) as driver:
+                await driver.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                result = await _or_roll_back(driver, lambda each: query(Db(each, self.clock())))
+                await _commit(driver, "COMMIT")
+                return result
 
     async def glance(self, query: Callable[[Db], Result]) -> Result:
-        async with self._driver() as driver:
-            return await greenlet_spawn(query, Db(PostgresConnection(driver), self.clock()))
+        with self._noting_outages():
+            async with self._pool.acquire(timeout=CONNECTION_WAIT_SECONDS) as driver:
+                return await greenlet_spawn(query, Db(PostgresConnection(driver), self.clock()))
 
     async def close(self) -> None:
         await self._pool.close()
 
-    async def _in_transaction(
-        self, begin: str, work: Callable[[PostgresConnection], Result]
-    ) -> Result:
-        async with self._driver() as driver:
-            await driver.execute(begin)
+    async def _in_turn(self, work: Callable[[PostgresConnection], Result]) -> Result:
+        with self._noting_outages():
             try:
-                result = await greenlet_spawn(work, PostgresConnection(driver))
-            except BaseException:
-                with suppress(*_GONE):
-                    await driver.execute("ROLLBACK")
-                raise
-            # PostgreSQL raises nothing when it is asked to commit after a failed statement.
-            if await driver.execute("COMMIT") != "COMMIT":
-                raise RuntimeError("A command went on after a failed statement, and was undone.")
-            return result
+                await self._wait_for_a_turn()
+                try:
+                    return await self._in_transaction(work)
+                finally:
+                    self._turns.release()
+            finally:
+                await self._return_spares()
 
-    @asynccontextmanager
-    async def _driver(self) -> AsyncIterator[Any]:
+    async def _wait_for_a_turn(self) -> None:
+        self._waiting += 1
         try:
-            async with self._pool.acquire(timeout=CONNECTION_WAIT_SECONDS) as driver:
-                yield driver
+            async with asyncio.timeout(CONNECTION_WAIT_SECONDS):
+                await self._turns.acquire()
+        finally:
+            self._waiting -= 1
+
+    async def _in_transaction(self, work: Callable[[PostgresConnection], Result]) -> Result:
+        """If another command is waiting, the commit begins its transaction in the same trip."""
+        handed_on = self._begun.pop() if self._begun else None
+        driver = handed_on or await self._pool.acquire(timeout=CONNECTION_WAIT_SECONDS)
+        try:
+            if not handed_on:
+                await driver.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+            result = await _or_roll_back(driver, work)
+            hands_on = self._waiting > len(self._begun)
+            await _commit(driver, "COMMIT AND CHAIN" if hands_on else "COMMIT")
+        except BaseException:
+            await self._pool.release(driver)
+            raise
+        if hands_on:
+            self._begun.append(driver)
+        else:
+            await self._pool.release(driver)
+        return result
+
+    async def _return_spares(self) -> None:
+        """The command that a transaction was begun for may have left, or got another."""
+        while len(self._begun) > self._waiting:
+            spare = self._begun.pop()
+            with suppress(*_GONE):
+                try:
+                    await spare.execute("ROLLBACK")
+                finally:
+                    await self._pool.release(spare)
+
+    @contextmanager
+    def _noting_outages(self) -> Iterator[None]:
+        try:
+            yield
         except _GONE as cause:
             if isinstance(cause, ValueError):  # asyncpg's complaint about an argument
                 raise
@@ -242,6 +166,21 @@ class PostgresStore(Store):
         if self._outage:
             self._outage = None
             log.info("database_available")
+
+
+async def _or_roll_back(driver: Any, work: Callable[[PostgresConnection], Result]) -> Result:
+    try:
+        return await greenlet_spawn(work, PostgresConnection(driver))
+    except BaseException:
+        with suppress(*_GONE):
+            await driver.execute("ROLLBACK")
+        raise
+
+
+async def _commit(driver: Any, statement: str) -> None:
+    # PostgreSQL raises nothing when it is asked to commit after a failed statement.
+    if await driver.execute(statement) != "COMMIT":
+        raise RuntimeError("A command went on after a failed statement, and was undone.")
 
 
 def _explain(outage: BaseException) -> str:
