@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -16,7 +17,7 @@ from hub.control_plane.actors import Actor, Worker
 from hub.control_plane.hub import Hub
 from hub.control_plane.rate_limits import RateLimit
 from hub.control_plane.runs.workers import worker_for
-from hub.errors import Forbidden, TooLarge, Unauthorized, invalid_fields
+from hub.errors import Forbidden, Invalid, TooLarge, Unauthorized, invalid_fields
 from hub.protocol.base import Change
 from hub.safety.secrets import hash_token
 from hub.store.tables.system import IdempotentAnswer
@@ -73,7 +74,15 @@ class Call:
 
     async def commit(self, command: Callable[[Tx], Answer]) -> Answer:
         """An async handler's write. What the command returns must be the handler's answer."""
-        return await self._hub.store.write(lambda tx: self._once(tx, lambda _: command(tx)))
+        return await self.commit_as(lambda tx, _: command(tx))
+
+    async def commit_as(self, command: Callable[[Tx, Any], Answer]) -> Answer:
+        """`commit`, for a handler that does not know its caller yet."""
+        return await self._hub.store.write(lambda tx: self._once(tx, partial(command, tx)))
+
+    async def admit(self) -> Any:
+        """The `Actor` or `Worker`, for work that comes before the transaction."""
+        return await self._hub.store.glance(self._admit)
 
     def note_upload(self, sha256: str) -> None:
         """An upload's hash stands for its body when a repeated request is compared."""
@@ -128,8 +137,13 @@ class Call:
     async def _run_handler(self) -> Any:
         endpoint, store = self._endpoint, self._hub.store
         if endpoint.is_async:
-            caller = None if endpoint.public else await store.glance(self._admit)
-            return await self._invoke(None, caller)
+            try:
+                handling = self._invoke(None, await self.admit() if endpoint.takes_caller else None)
+            except Invalid:
+                if endpoint.caller and not endpoint.takes_caller:
+                    await self.admit()  # A stranger is told that, and not what the body lacks.
+                raise
+            return await handling
         if endpoint.writes:
             return await store.write(lambda tx: self._once(tx, lambda who: self._invoke(tx, who)))
         read = store.read_long if endpoint.long else store.read

@@ -38,6 +38,7 @@ class Options(TypedDict, total=False):
     max_bytes: int
     long: bool
     upload: bool
+    caller: type[Actor | Worker]
 
 
 @dataclass
@@ -58,14 +59,17 @@ class Endpoint:
     """A `Db` handler that may take more than a few milliseconds."""
     upload: bool = False
     """The body is a file, which the handler streams: see `hub.api.uploads`."""
+    caller: type[Actor | Worker] | None = None
+    """Stated by a busy `async` handler in place of a parameter, which costs a query. It must then
+    learn its caller from `Call` before it does anything else."""
     parameters: dict[str, Any] = field(init=False)
 
     def __post_init__(self) -> None:
         self.parameters = dict(inspect.get_annotations(self.handler, eval_str=True))
         self.returns = self.parameters.pop("return")
-        self.caller: type | None = next(
-            (kind for kind in (Actor, Worker) if kind in self.parameters.values()), None
-        )
+        taken = next((kind for kind in (Actor, Worker) if kind in self.parameters.values()), None)
+        self.takes_caller = taken is not None
+        self.caller = taken or self.caller
         self.is_async = inspect.iscoroutinefunction(self.handler)
         self.writes = Tx in self.parameters.values()
         if (self.caller is None) != self.public:

@@ -29,7 +29,8 @@ def install(app: web.Application, hub: Hub) -> None:
         return handle
 
     app.middlewares.append(problem_documents)
-    for endpoint in all_endpoints():
+    # aiohttp tries the routes under one prefix in turn, so the busiest go first.
+    for endpoint in sorted(all_endpoints(), key=lambda each: each.tag not in ("Tasks", "Runtime")):
         app.router.add_route(endpoint.method, endpoint.path, serve(endpoint))
     app.router.add_post(mcp.PATH, partial(mcp.serve_mcp, hub, rate_limit))
     app.router.add_get(f"{PREFIX}/openapi.json", _openapi)

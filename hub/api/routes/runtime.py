@@ -46,20 +46,21 @@ def identify(db: Db, worker: Worker) -> RuntimeIdentity:
     )
 
 
-@routes.post("/runtime/claim")
-async def claim(
-    call: Call, hub: Hub, request: web.Request, worker: Worker, body: ClaimRequest
-) -> Claim | None:
+@routes.post("/runtime/claim", caller=Worker)
+async def claim(call: Call, hub: Hub, request: web.Request, body: ClaimRequest) -> Claim | None:
     """Takes the next run, waiting up to `wait_seconds` for one. Claiming counts as being online.
 
     Repeating an `Idempotency-Key` returns the same lease for as long as it is live.
     """
+    asker: Worker | None = None
 
     def attempt(tx: Tx) -> Claim | None:
+        nonlocal asker
         # aiohttp keeps running a handler whose client has left, and nobody would get this lease.
         if request.transport is None or request.transport.is_closing():
             return None
         current: Worker = call.authenticate(tx)
+        asker = current
         require_same_bridge(tx, current, body)
         lease = claims.claim_run(tx, current, call.key_digest(current))
         if lease is None:
@@ -70,7 +71,11 @@ async def claim(
         return claimed
 
     deadline = time.monotonic() + body.wait_seconds
-    with signals_for(hub.bus, worker) as signals:
+    # Not yet listening: while any runtime listens, each move of a card costs a query.
+    claimed = await hub.store.write(attempt)
+    if claimed or not (asker and body.wait_seconds):
+        return claimed
+    with signals_for(hub.bus, asker) as signals:
         while (claimed := await hub.store.write(attempt)) is None:
             remaining = deadline - time.monotonic()
             if remaining <= 0 or request.transport is None or not await signals.wait(remaining):

@@ -34,10 +34,12 @@ def list_tasks(db: Db, actor: Actor, query: TaskQuery) -> Page[TaskView]:
     return queries.list_tasks(db, actor, query)
 
 
-@routes.post("/tasks", status=201)
-async def create_task(call: Call, hub: Hub, actor: Actor, body: NewTaskWithSources) -> TaskView:
+@routes.post("/tasks", status=201, caller=Actor)
+async def create_task(call: Call, hub: Hub, body: NewTaskWithSources) -> TaskView:
     """With an agent, and outside Backlog, a run is queued by the time this returns."""
-    create = await prepare_task(sources_of(hub), actor, body)
+    if not body.sources:
+        return await call.commit_as(lambda tx, by: task_view(tx, editing.create_task(tx, by, body)))
+    create = await prepare_task(sources_of(hub), await call.admit(), body)
     return await call.commit(lambda tx: task_view(tx, create(tx)))
 
 
