@@ -6,6 +6,7 @@ Where wording is unclear it errs towards a caveat, which costs a second look and
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from hub.protocol.prompt import COMPLETION_LINES
@@ -62,6 +63,7 @@ _FAILURE = re.compile(
     r"|\b(\d{1,9})(?:/| of )(?!\1\b)\d{1,9} (?:tests )?pass"
 )
 _NOT_RUN = re.compile(r"(?:\bnot|n't) (?:be |been )?(?:run|ran)\b|^skipped\b")
+_NOT_IN_A_WORD = re.compile(r"[^\w/']|_")
 _YES = re.compile(r"(?:yes|y|true|updated|done)\b")
 _NO = re.compile(r"(?:no|n|false|none|n/?a|not|unchanged|nothing)\b")
 
@@ -90,13 +92,13 @@ class Completion:
             return "✅" in text or "✔" in text
         return bool(_YES.match(words) or not _NO.match(words))
 
-    @property
+    @cached_property
     def caveats(self) -> list[str]:
         admits = _ADMISSION.search(_words(self.opening))
         listed = self.items(CAVEATS) or ([self.opening] if admits else [])
         return listed + [note for note in self.items(NOTES) if _DOUBT.search(_words(note))]
 
-    @property
+    @cached_property
     def tests(self) -> Literal["not_run", "passed", "failed"]:
         """Naming a command, and no failure, claims that it passed."""
         text = self.text(TESTS).lower()
@@ -170,7 +172,7 @@ def _is_complete(item: str) -> bool:
 
 
 def _words(text: str) -> str:
-    return " ".join(re.sub(r"[^\w/']|_", " ", text.lower().replace("\u2019", "'")).split())
+    return " ".join(_NOT_IN_A_WORD.sub(" ", text.lower().replace("\u2019", "'")).split())
 
 
 def _says_nothing(item: str) -> bool:

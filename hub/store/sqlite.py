@@ -33,6 +33,9 @@ log = structlog.get_logger()
 MAX_GROUP_SECONDS = 0.02
 _DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 
+# Or the driver raises and catches two exceptions for each NULL, in search of an adapter.
+sqlite3.register_adapter(type(None), lambda _: None)
+
 
 class SqliteConnection:
     dialect: Dialect = SQLiteDialect_pysqlite()
@@ -131,6 +134,7 @@ class SqliteStore(Store):
 
     async def _drain(self) -> None:
         while self._waiting:
+            await self._let_others_join()
             group: list[_Job] = []
             try:
                 await self._commit_group(group)
@@ -138,6 +142,13 @@ class SqliteStore(Store):
                 self._fail_group(group, error)
             for job in group:
                 self._answer(job)
+
+    async def _let_others_join(self) -> None:
+        """Requests that the loop is already reading share this commit. Nothing is waited for."""
+        deadline, seen = time.monotonic() + MAX_GROUP_SECONDS, 0
+        while seen < len(self._waiting) and time.monotonic() < deadline:
+            seen = len(self._waiting)
+            await asyncio.sleep(0)
 
     async def _commit_group(self, group: list[_Job]) -> None:
         driver = self._writer.driver

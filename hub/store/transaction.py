@@ -221,7 +221,7 @@ class Tx(Db):
         values = {**table.defaults, "created_at": self.now, **values}
         if values["id"] is None:
             values["id"] = new_id()
-        row: Model = table.record(**values)
+        row: Model = table.record(*values.values())
         while not self._pending.add_insert(table, values):
             self._flush()
         self._held[model, row.id] = row

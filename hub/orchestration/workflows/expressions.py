@@ -237,19 +237,21 @@ def render(template: Any, lookup: Lookup) -> Any:
             raise Invalid(f"A step may be given at most {MAX_VALUE_BYTES:,} bytes.")
         return value
 
-    def fill(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {key: fill(each) for key, each in part.items()}
-        if isinstance(part, list):
-            return [fill(each) for each in part]
-        if not isinstance(part, str) or "{{" not in part:
-            return part
-        pieces = _split(part)
-        if len(pieces) == 3 and not pieces[0] and not pieces[2]:
-            return value_of(pieces[1])
-        return "".join(as_text(value_of(each)) if n % 2 else each for n, each in enumerate(pieces))
+    return _filled(template, value_of)
 
-    return fill(template)
+
+def _filled(part: Any, value_of: Callable[[str], Any]) -> Any:
+    """Not nested in `render`: calling itself there would keep the transaction's rows in memory."""
+    if isinstance(part, dict):
+        return {key: _filled(each, value_of) for key, each in part.items()}
+    if isinstance(part, list):
+        return [_filled(each, value_of) for each in part]
+    if not isinstance(part, str) or "{{" not in part:
+        return part
+    pieces = _split(part)
+    if len(pieces) == 3 and not pieces[0] and not pieces[2]:
+        return value_of(pieces[1])
+    return "".join(as_text(value_of(each)) if n % 2 else each for n, each in enumerate(pieces))
 
 
 def as_text(value: Any) -> str:
