@@ -109,8 +109,12 @@ def notify(
             project_id=task and task.project_id,
             task_id=task and task.id,
         )
-        if chosen := tx.find(NotificationChannels, person_id):
+        if chosen := channels_of(tx, person_id):
             _send_on(tx, notification, chosen)
+
+
+def channels_of(db: Db, person_id: str) -> NotificationChannels | None:
+    return db.find(NotificationChannels, person_id)
 
 
 def _send_on(tx: Tx, notification: Notification, chosen: NotificationChannels) -> None:

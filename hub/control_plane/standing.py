@@ -11,7 +11,7 @@ from sqlalchemy import bindparam, exists, select
 from hub.store.statements import sql
 from hub.store.tables.chat import Mirror
 from hub.store.tables.people import Organization
-from hub.store.tables.reviews import DocumentationArea, ReviewTemplate
+from hub.store.tables.reviews import AutomatedReview, DocumentationArea, ReviewTemplate
 from hub.store.transaction import Db, Tx
 
 
@@ -20,6 +20,7 @@ class Standing(NamedTuple):
     automation_enabled: bool
     has_mirrors: bool
     has_standards: bool
+    has_automated_reviews: bool
 
 
 STANDING_COLUMNS = (
@@ -28,6 +29,7 @@ STANDING_COLUMNS = (
     exists().where(Mirror.org_id == Organization.id),
     exists().where(ReviewTemplate.org_id == Organization.id)
     | exists().where(DocumentationArea.org_id == Organization.id),
+    exists().where(AutomatedReview.org_id == Organization.id),
 )
 _STANDING = sql(select(*STANDING_COLUMNS).where(Organization.id == bindparam("org_id")))
 

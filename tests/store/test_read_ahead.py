@@ -113,4 +113,4 @@ async def test_nothing_read_ahead_on_the_main_path_is_asked_for_again(org, round
             if text.startswith("SELECT 0, found"):
                 hints += 1
                 assert not [later for later in unnumbered[index + 1 :] if later in text]
-    assert hints == 5
+    assert hints == 7

@@ -66,6 +66,11 @@ _IN_ORG = sql(
     .order_by(QueuedRun.rank, QueuedRun.id)
     .limit(bindparam("count"))
 )
+_ANY_IN_ORG = sql(
+    select(QueuedRun.id)
+    .where(QueuedRun.org_id == bindparam("org_id"), QueuedRun.routed_since.is_not(None))
+    .limit(1)
+)
 _ON_TASK = sql(select(QueuedRun).where(QueuedRun.task_id == bindparam("task_id"), *_ROUTED))
 
 _ITS_RUNTIMES = (Runtime.agent_id == bindparam("agent_id"), Runtime.approval == "approved")
@@ -187,6 +192,10 @@ def route_waiting(
         if run and for_runtime and run.runtime_id == for_runtime:
             break
     return tried
+
+
+def has_routed_runs(tx: Tx, org_id: str) -> bool:
+    return tx.first(_ANY_IN_ORG, org_id=org_id) is not None
 
 
 def routed_runs(tx: Tx, org_id: str, up_to: Place) -> Iterator[tuple[Any, ...]]:

@@ -5,8 +5,10 @@ left. What it reports is booked to the month in which it began, however it ends.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import bindparam, func, select, update
@@ -133,7 +135,14 @@ class Allowance:
 
 
 def budget_of(db: Db, agent_id: str) -> Budget:
-    return Budget(*db.one(_BUDGET, id=agent_id))
+    known: Budget | None = db.memo.get((Budget, agent_id)) if isinstance(db, Tx) else None
+    return known or Budget(*db.one(_BUDGET, id=agent_id))
+
+
+def remember_budget(db: Db, columns: Sequence[Any]) -> None:
+    """It comes with the statement that recognizes a runtime, whose commands change no budget."""
+    if isinstance(db, Tx):
+        db.memo[Budget, columns[0]] = Budget(*columns)
 
 
 def budgets_in(db: Db, org_id: str) -> list[Budget]:

@@ -14,8 +14,8 @@ from hub.control_plane.routing.routes import (
     END_OF_QUEUE,
     NEEDS_A_RUNTIME,
     choose_runtime,
+    has_routed_runs,
     route_waiting,
-    routed_runs,
 )
 from hub.control_plane.runs import breaker
 from hub.control_plane.runs.admission import ONLINE_FOR, Gate, lock_admission
@@ -111,13 +111,13 @@ def claim_run(tx: Tx, worker: Worker, claim_key: str | None) -> Lease | None:
 def _in_order(tx: Tx, org_id: str, ids: dict[str, str]) -> Iterator[tuple[Any, ...]]:
     """The first nearly always passes, so the rest are routed and read only if it does not."""
     asking = {**ids, "online_since": tx.now - ONLINE_FOR}
-    first = tx.first(_FIRST, **asking)
+    find_first = partial(tx.first, _FIRST, **asking)
+    gate = partial(Gate, tx, ids["agent_id"], ids["runtime_id"])
+    tx.read_ahead(find_first, partial(has_routed_runs, tx, org_id), gate)
+    first = find_first()
     place = (first[0], first[1]) if first else END_OF_QUEUE
-    if first:
-        gate = partial(Gate, tx, ids["agent_id"], ids["runtime_id"])
-        tx.read_ahead(lambda: next(routed_runs(tx, org_id, place)), gate)
-    if route_waiting(tx, org_id, place, ids["runtime_id"]):
-        first = tx.first(_FIRST, **asking)
+    if has_routed_runs(tx, org_id) and route_waiting(tx, org_id, place, ids["runtime_id"]):
+        first = find_first()
         if first and (first[0], first[1]) > place:
             first = None  # Its own went elsewhere, and a run that is not yet routed may come next.
     elif first is None:

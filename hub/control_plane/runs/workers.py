@@ -4,6 +4,7 @@ from sqlalchemy import bindparam, select, update
 
 from hub.control_plane.actors import Actor, Worker
 from hub.control_plane.runs.admission import ONLINE_FOR
+from hub.control_plane.runs.budgets import BUDGET_COLUMNS, remember_budget
 from hub.control_plane.standing import STANDING_COLUMNS, remember_standing
 from hub.errors import Forbidden
 from hub.safety.secrets import hash_token
@@ -27,6 +28,7 @@ _BY_TOKEN = sql(
         Agent.org_id,
         (Runtime.approval == "approved") & (Agent.approval == "approved"),
         Runtime.last_seen_at,
+        *BUDGET_COLUMNS,
         *STANDING_COLUMNS,
     )
     .join(Agent, Agent.id == Runtime.agent_id)
@@ -71,8 +73,9 @@ def _worker(db: Db, token_hash: str) -> Worker | None:
     if row is None:
         return None
     runtime_id, name, capacity, handle, seconds, agent_id, agent, org_id = row[:8]
-    approved, seen, *standing = row[8:]
-    remember_standing(db, org_id, standing)
+    approved, seen, *others = row[8:]
+    remember_budget(db, others[: len(BUDGET_COLUMNS)])
+    remember_standing(db, org_id, others[len(BUDGET_COLUMNS) :])
     if not approved:
         raise Forbidden(
             "An admin has not yet approved this runtime or its agent. Ask one to, under Agents.",

@@ -1,6 +1,7 @@
 """Which orchestrator looks after a task: its own, its person's, or its project's."""
 
 from collections import Counter
+from functools import partial
 
 from sqlalchemy import bindparam, or_, select
 
@@ -10,6 +11,7 @@ from hub.control_plane.events import record
 from hub.control_plane.routing.gates import Abilities, Need, terms
 from hub.control_plane.routing.inference import infer
 from hub.control_plane.runs.admission import Gate
+from hub.control_plane.runs.queue import queued_runs
 from hub.errors import Forbidden
 from hub.protocol.orchestrators import PersonalOrchestrator
 from hub.store.statements import sql
@@ -92,6 +94,8 @@ def _stronger_than(db: Db, task: Task, own: str, need: Need) -> list[str]:
 def give_a_new_task_its_orchestrator(tx: Tx, event: Event) -> None:
     assert event.task_id
     task = tx.lock(Task, event.task_id)
+    # Workflows usually queue its run next.
+    tx.read_ahead(partial(orchestrator_for, tx, task), partial(queued_runs, tx, task))
     if task.orchestrator_id is None and (agent_id := orchestrator_for(tx, task)):
         tx.update(task, orchestrator_id=agent_id)
 

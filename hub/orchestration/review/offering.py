@@ -13,6 +13,7 @@ from hub.control_plane.orchestrators.rule_sets import rules_of
 from hub.control_plane.responsible import answerable_for
 from hub.control_plane.runs import queue
 from hub.control_plane.runs.endings import abandon_review
+from hub.control_plane.standing import forget_standing, standing_of
 from hub.control_plane.tasks.editing import INSTRUCTION_FIELDS
 from hub.control_plane.tasks.instructions import on_older_instructions
 from hub.control_plane.tasks.reviews import pending_submission
@@ -131,6 +132,7 @@ def change_project_review(
         tx.insert(AutomatedReview, id=project.id, org_id=project.org_id)
     elif "automated" in changes:
         tx.delete(tx.get(AutomatedReview, project.id))
+    forget_standing(tx, project.org_id)
     about = {"project_id": project.id, "name": project.name}
     record(tx, actor, "project.updated", None, **about, changes=before_and_after(current, changes))
     for task_id in tx.all(_IN_REVIEW, project_id=project.id):
@@ -171,6 +173,8 @@ def _offer_afresh(tx: Tx, actor: Actor, task: Task) -> None:
 
 def _offer(tx: Tx, task: Task) -> None:
     """Whatever is not offered simply waits for a person, as it does with automation off."""
+    if not standing_of(tx, task.org_id).has_automated_reviews:
+        return
     submission = pending_submission(tx, task)
     if submission is None or not is_automated(tx, task.project_id):
         return

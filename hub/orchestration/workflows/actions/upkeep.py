@@ -8,7 +8,7 @@ from pydantic import Field
 
 from hub.control_plane.branches.roll_up import list_subtasks, roll_up
 from hub.control_plane.figures import figures_between
-from hub.control_plane.notifications import notify
+from hub.control_plane.notifications import channels_of, notify
 from hub.control_plane.responsible import able_to_act, board_owners
 from hub.control_plane.runs.queue import queued_work
 from hub.control_plane.tasks.archive import archive_task
@@ -33,6 +33,10 @@ def notify_first(run: Run, args: NotifyFirst) -> dict[str, list[str]]:
     """Tells the first of these who can still act on the task."""
     tx, task = run.tx, run.task(args.task)
     people = {"accountable": task.accountable_id, "creator": task.created_by}
+    if likely := people.get(args.of[0]):
+        tx.read_ahead(
+            lambda: able_to_act(tx, [likely], task.project_id), lambda: channels_of(tx, likely)
+        )
     candidates = (
         able_to_act(tx, [people[who]], task.project_id)
         if who in people
