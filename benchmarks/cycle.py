@@ -3,8 +3,10 @@
     python -m benchmarks.cycle [--database postgresql] [--rounds 3]
 
 CPU is the server's, plus PostgreSQL's and Redis's where they are used; the clients' is left out.
-DBOS runs in one process with no HTTP. Both commit durably. Rounds alternate, so that both meet the
-same noise.
+DBOS runs in one process with no HTTP, on a database server of its own. Both commit durably.
+
+A shared machine's speed changes by the second, so the two take short turns. Hub is charged for a
+whole round, with whatever it does during DBOS's turns, and DBOS for its own turns alone.
 """
 
 import asyncio
@@ -12,15 +14,18 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, contextmanager
 
 import click
 
 from benchmarks.rig import cpu_seconds, database_option, rigged
 from hub.orchestration.workflows.deadlines import SWEEP_SECONDS
+from tests.databases import Postgres
 
 CLIENTS = 32
-HUB_CYCLES = 3200
-DBOS_CYCLES = 320
+TURNS = 10
+HUB_CYCLES = 320
+DBOS_CYCLES = 96
 COMMENT = """Completed with no issues.
 
 Code updated: yes, `gate.py` closes the inlet first.
@@ -54,37 +59,54 @@ async def warm_runtimes(org):
     return runtimes
 
 
-async def hub_round(rig, runtimes):
+async def hub_round(rig, runtimes, between_turns=None):
     """CPU milliseconds a cycle, and cycles a second."""
-    cpu, started = rig.cpu_seconds(), time.perf_counter()
-    await run_cycles(rig.org, runtimes, HUB_CYCLES)
-    seconds = time.perf_counter() - started
+    cpu, seconds = rig.cpu_seconds(), 0
+    for _ in range(TURNS):
+        started = time.perf_counter()
+        await run_cycles(rig.org, runtimes, HUB_CYCLES)
+        seconds += time.perf_counter() - started
+        if between_turns:
+            await asyncio.to_thread(between_turns)
     await asyncio.sleep(SWEEP_SECONDS + 1)  # The look at each task's deadlines is put off.
-    return 1000 * (rig.cpu_seconds() - cpu) / HUB_CYCLES, HUB_CYCLES / seconds
+    cycles = TURNS * HUB_CYCLES
+    return 1000 * (rig.cpu_seconds() - cpu) / cycles, cycles / seconds
 
 
-def dbos_round(url, database_pids):
+@contextmanager
+def dbos(url, database_pids):
+    """Gives a function that takes one turn, and the list of each turn's CPU and wall seconds."""
     command = [sys.executable, "-m", "benchmarks.dbos_cycle", url, str(DBOS_CYCLES), str(CLIENTS)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as peer:
         assert peer.stdout.readline() == b"ready\n"
-        cpu, started = cpu_seconds(peer.pid, *database_pids), time.perf_counter()
-        peer.stdin.write(b"go\n")
-        peer.stdin.flush()
-        assert peer.stdout.readline() == b"done\n"
-        cpu, seconds = cpu_seconds(peer.pid, *database_pids) - cpu, time.perf_counter() - started
-    return 1000 * cpu / DBOS_CYCLES, DBOS_CYCLES / seconds
+        turns = []
+
+        def take_turn():
+            cpu, started = cpu_seconds(peer.pid, *database_pids), time.perf_counter()
+            peer.stdin.write(b"go\n")
+            peer.stdin.flush()
+            assert peer.stdout.readline() == b"done\n"
+            seconds = time.perf_counter() - started
+            turns.append((cpu_seconds(peer.pid, *database_pids) - cpu, seconds))
+
+        yield take_turn, turns
 
 
 async def measure(database, rounds):
     async with rigged(database) as rig:
-        dbos_url, database_pids = f"sqlite:///{rig.settings.data}/dbos.sqlite", []
-        if postgres := rig.postgres:
-            dbos_url = postgres.url(await postgres.create_database())
-            database_pids = [postgres.process.pid]
-        runtimes, results = await warm_runtimes(rig.org), []
-        for _ in range(rounds):
-            ours = await hub_round(rig, runtimes)
-            results.append(ours + await asyncio.to_thread(dbos_round, dbos_url, database_pids))
+        with ExitStack() as stack:
+            url, database_pids = f"sqlite:///{rig.settings.data}/dbos.sqlite", []
+            if rig.postgres:
+                postgres = Postgres(durable=True)
+                stack.callback(postgres.close)
+                url = postgres.url(await postgres.create_database())
+                database_pids = [postgres.process.pid]
+            take_turn, turns = stack.enter_context(dbos(url, database_pids))
+            runtimes, results = await warm_runtimes(rig.org), []
+            for _ in range(rounds):
+                ours = await hub_round(rig, runtimes, take_turn)
+                cpu, seconds = map(statistics.mean, zip(*turns[-TURNS:], strict=True))
+                results.append((*ours, 1000 * cpu / DBOS_CYCLES, DBOS_CYCLES / seconds))
     return results
 
 
@@ -93,11 +115,12 @@ async def measure(database, rounds):
 @click.option("--rounds", default=3)
 def main(database, rounds):
     results = asyncio.run(measure(database, rounds))
-    hub_cpu, hub_rate, dbos_cpu, dbos_rate = map(statistics.median, zip(*results, strict=True))
-    print(f"{database}, median of {rounds} rounds")
+    hub_cpu, hub_rate, dbos_cpu, dbos_rate = map(statistics.mean, zip(*results, strict=True))
+    print(f"{database}, mean of {rounds} rounds")
     print(f"hub   {hub_cpu:6.2f} ms CPU a cycle  {hub_rate:6.0f} cycles/s")
     print(f"DBOS  {dbos_cpu:6.2f} ms CPU a cycle  {dbos_rate:6.0f} cycles/s")
-    print("DBOS's CPU over hub's, by round:", *(f"{each[2] / each[0]:.1f}" for each in results))
+    by_round = ", ".join(f"{each[0] / each[2]:.3f}" for each in results)
+    print(f"hub's share of DBOS's CPU: {hub_cpu / dbos_cpu:.3f} (by round: {by_round})")
 
 
 if __name__ == "__main__":

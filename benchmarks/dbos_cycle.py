@@ -40,10 +40,9 @@ def main(url, cycles, clients):
     with ThreadPoolExecutor(clients) as pool:
         list(pool.map(cycle, range(clients)))
         print("ready", flush=True)
-        sys.stdin.readline()
-        list(pool.map(cycle, range(cycles)))
-        print("done", flush=True)
-        sys.stdin.read()
+        for _ in sys.stdin:
+            list(pool.map(cycle, range(cycles)))
+            print("done", flush=True)
     DBOS.destroy()
 
 

@@ -7,7 +7,7 @@ import click
 
 from benchmarks.rig import cpu_seconds, database_option, rigged
 
-STARTS = 5
+STARTS = 15
 
 
 async def measure(database):
@@ -20,7 +20,10 @@ async def measure(database):
             await rig.org.owner.get("/tasks")
             figures.append((cpu_seconds(rig.server.process.pid), rig.memory_mb()))
     cpu, memory = map(median, zip(*figures, strict=True))
-    print(f"{database}: {cpu:.2f} s of CPU and {memory:.0f} MB, median of {STARTS} starts")
+    print(
+        f"{database}: {cpu:.2f} s of CPU (from {min(figures)[0]:.2f} to {max(figures)[0]:.2f}) "
+        f"and {memory:.0f} MB, median of {STARTS} starts"
+    )
 
 
 @click.command()
