@@ -26,7 +26,7 @@ from tests.runtime.agents.conftest import PROGRAMS
 from tests.runtime.helpers import eventually, git, make_repository, submission
 from tests.standins.scripted_model import ScriptedModel, Write
 
-RUNS = 9
+RUNS = 25
 START_UP = "the program's start-up"
 CHECKOUT = "git alone: worktree add"
 RECORDING = "git alone: add, commit, diff"
@@ -122,7 +122,7 @@ def report(timings: Timings) -> None:
     for name, checkout in (("first run", medians[CHECKOUT]), ("revision", 0)):
         own = medians[f"{name}: wake to start"] + medians[f"{name}: exit to In review"] - checkout
         share, without = (each / medians[START_UP] for each in (own, own - medians[RECORDING]))
-        print(f"  {name}: {share:.0%} of start-up; {without:.0%} without git's commit and diff")
+        print(f"  {name}: {share:.1%} of start-up; {without:.1%} without git's commit and diff")
 
 
 async def main() -> None:

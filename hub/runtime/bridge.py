@@ -22,7 +22,7 @@ from hub.runtime.workspace.upkeep import Upkeep
 
 FIRST_ANSWER_SECONDS = 10
 # Checkouts take turns, so asking for the next run any sooner would only slow this one's start.
-CHECKOUT_SECONDS = 0.02
+CHECKOUT_SECONDS = 0.05
 TIDY_SECONDS = 24 * 3600
 
 log = logging.getLogger(__name__)

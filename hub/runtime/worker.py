@@ -155,6 +155,7 @@ class Worker:
 
     async def _produce(self, run: Run, checkout: Checkout, shell: Launcher) -> Submit | Ask:
         rolls_up = run.claim.run.trigger == "roll_up"
+        run.on_ending = checkout.prepare_to_record
         retries = 0 if rolls_up else self.executor.check_retries
         for sent_back in range(retries + 1):
             comment = COMBINED if rolls_up else await self._output(run, checkout)

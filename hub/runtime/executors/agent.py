@@ -245,6 +245,10 @@ class AgentExecutor(Executor):
     ) -> None:
         async def lingers() -> None:
             await turn.over.wait()
+            # The program takes a while to shut down, and these need not wait for that.
+            book()
+            if run and run.on_ending:
+                run.on_ending()
             await asyncio.sleep(0 if turn.abandoned else GRACE_SECONDS)
 
         program = asyncio.create_task(self.converse(order, turn))

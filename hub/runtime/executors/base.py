@@ -6,7 +6,7 @@ ending processes, evidence and delivery. A run is stopped by cancelling `work`.
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -37,6 +37,8 @@ class Run:
     tools: ToolAccess | None = None
     briefing: str = ""
     """What the prompt ends with, about the state of the checkout."""
+    on_ending: Callable[[], None] | None = None
+    """For an executor to call, if it can tell that its program is about to exit."""
     follow_up: str = ""
     """Set when `work` is called again, because checks failed."""
     notes: list[str] = field(default_factory=list)

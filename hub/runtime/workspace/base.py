@@ -32,6 +32,9 @@ class Checkout:
         if not present:
             raise RunFailed("The workspace folder was removed from the runtime host mid-run.")
 
+    def prepare_to_record(self) -> None:
+        """A hint that `record` is likely to be called soon."""
+
     async def record(self, claim: Claim, executor: str) -> Evidence:
         """Keeps the work, and describes it."""
         note = "The workspace is a plain folder, so no diff was recorded."

@@ -1,5 +1,6 @@
 """Finds each task's branch, here and on the remote, and what it is based on."""
 
+import asyncio
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
@@ -8,6 +9,7 @@ from fnmatch import fnmatchcase
 
 from hub.protocol.branches import BranchLevel, TaskRef
 from hub.runtime.errors import RunFailed
+from hub.runtime.processes.program import cancel_all, to_the_end
 from hub.runtime.records import safe_name
 from hub.runtime.workspace.git import Git, GitFailed
 from hub.runtime.workspace.remote import FETCHED, Remote, gist
@@ -131,17 +133,36 @@ class Branches:
             return branch.remote
         return branch.own or branch.remote
 
-    async def ensure(self, lineage: Sequence[BranchLevel]) -> tuple[Branch, str]:
+    async def ensure(
+        self, lineage: Sequence[BranchLevel], *, likely_new: bool = False
+    ) -> tuple[Branch, str]:
         """The last task's branch, made if need be, with the commit that it builds on."""
+        planning = asyncio.create_task(self._plan(lineage))
+
+        async def orders() -> str:
+            return "".join(f"update {ref} {commit}\n" for ref, commit in (await planning)[2])
+
+        try:
+            await asyncio.sleep(0)  # So that the refs are being read while the writer starts.
+            if likely_new or await orders():
+                await self.git.read_given(orders, "update-ref", "--stdin")
+            return (await planning)[:2]
+        finally:
+            await to_the_end(cancel_all(planning))
+
+    async def _plan(
+        self, lineage: Sequence[BranchLevel]
+    ) -> tuple[Branch, str, list[tuple[str, str]]]:
+        """What `ensure` gives, and the refs that it must first set."""
         tips = await self._tips_around(lineage)
         branch, upstream = _branch_among(tips, lineage[-1]), await self._upstream(lineage, tips)
-        if branch.local is None:
-            branch.local = branch.start = upstream
-            if branch.remote and not await self.git.holds(upstream, branch.remote):
-                branch.local = branch.remote
-            start = BASE_PREFIX + folder_name(lineage[-1])
-            await self.git.set_refs({start: upstream, _HEADS + branch.name: branch.local})
-        return branch, upstream
+        if branch.local:
+            return branch, upstream, []
+        branch.local = branch.start = upstream
+        if branch.remote and not await self.git.holds(upstream, branch.remote):
+            branch.local = branch.remote
+        start = BASE_PREFIX + folder_name(lineage[-1])
+        return branch, upstream, [(start, upstream), (_HEADS + branch.name, branch.local)]
 
     async def delete(self, task: BranchLevel, branch: Branch) -> None:
         # Unlike update-ref, this refuses a branch that the user has checked out.

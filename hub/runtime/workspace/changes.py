@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 
 from hub.protocol.evidence import (
     MAX_COMMITS,
@@ -25,11 +25,45 @@ _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _LEAST_USEFUL_CHARS = 2_000
 
 
-async def describe_changes(
-    git: Git, committing: Awaitable[None], tip: str, bases: list[str], *, executor: str
-) -> Evidence:
-    """What the ref `tip` holds beyond `bases`, once `committing` has ended."""
-    base, commits, compared = await _read(git, committing, tip, bases)
+class ChangeReader:
+    """Tells once what the ref `tip` holds beyond `bases`.
+
+    Starting is most of its two commands' work, so they start at once and wait for their input.
+    """
+
+    def __init__(self, git: Git, tip: str, bases: list[str]) -> None:
+        self._git, self._tip, self._bases = git, tip, bases
+        self._asked = asyncio.Event()
+        self._listed = asyncio.create_task(self._history())
+        self._compared = asyncio.create_task(git.read_given(self._ends, *_COMPARE, *_SHOWN))
+
+    async def describe(self, executor: str) -> Evidence:
+        self._asked.set()
+        return _evidence(*await self._listed, await self._compared, executor)
+
+    async def close(self) -> None:
+        await to_the_end(cancel_all(self._listed, self._compared))
+
+    async def _span(self) -> str:
+        await self._asked.wait()
+        return "".join(f"^{base}\n" for base in self._bases) + f"{self._tip}\n"
+
+    async def _history(self) -> tuple[str, list[Commit]]:
+        lines = _text(await self._git.read_given(self._span, *_LIST)).split("\n")[:-1]
+        commits = [_commit(line) for line in lines if not line.startswith("-")]
+        edges = [_commit(line[1:]).sha for line in lines if line.startswith("-")]
+        # A whole history that rests on one commit forked there, which saves asking.
+        if len(edges) == 1 and len(commits) <= MAX_COMMITS:
+            return edges[0], commits
+        fork = await self._git.optional("merge-base", self._tip, *self._bases)
+        return fork or self._bases[0], commits
+
+    async def _ends(self) -> str:
+        base, commits = await self._listed
+        return f"{commits[0].sha} {base}\n" if commits else ""
+
+
+def _evidence(base: str, commits: list[Commit], compared: bytes, executor: str) -> Evidence:
     # Each count ends in a NUL, and one more sets the patch apart.
     counts, _, patch = compared.partition(b"\0\0")
     head = commits[0].sha if commits else base
@@ -54,38 +88,6 @@ async def describe_changes(
         diff=diff,
         notes=notes,
     )
-
-
-async def _read(
-    git: Git, committing: Awaitable[None], tip: str, bases: list[str]
-) -> tuple[str, list[Commit], bytes]:
-    """Both commands start while the commit is made, since starting is most of their work."""
-
-    async def span() -> str:
-        await committed
-        return "".join(f"^{base}\n" for base in bases) + f"{tip}\n"
-
-    async def history() -> tuple[str, list[Commit]]:
-        lines = _text(await git.read_given(span, *_LIST)).split("\n")[:-1]
-        commits = [_commit(line) for line in lines if not line.startswith("-")]
-        edges = [_commit(line[1:]).sha for line in lines if line.startswith("-")]
-        # A whole history that rests on one commit forked there, which saves asking.
-        if len(edges) == 1 and len(commits) <= MAX_COMMITS:
-            return edges[0], commits
-        return await git.optional("merge-base", tip, *bases) or bases[0], commits
-
-    async def ends() -> str:
-        base, commits = await listed
-        return f"{commits[0].sha} {base}\n" if commits else ""
-
-    # In this order, so that the commit waits for neither to start.
-    committed, listed = asyncio.ensure_future(committing), asyncio.create_task(history())
-    compared = asyncio.create_task(git.read_given(ends, *_COMPARE, *_SHOWN))
-    try:
-        await committed
-        return *await listed, await compared
-    finally:
-        await to_the_end(cancel_all(committed, listed, compared))
 
 
 def _text(data: bytes) -> str:

@@ -74,14 +74,6 @@ class Git:
             await self.optional("merge-base", "--is-ancestor", commit, tip) is not None
         )
 
-    async def set_refs(self, commits: dict[str, str]) -> None:
-        orders = "".join(f"update {ref} {commit}\n" for ref, commit in commits.items())
-
-        async def given() -> str:
-            return orders
-
-        await self.read_given(given, "update-ref", "--stdin")
-
     async def read(self, *arguments: str, **environment: str) -> bytes:
         """What git prints, cut at MAX_OUTPUT_BYTES."""
         return await self._run(arguments, environment)

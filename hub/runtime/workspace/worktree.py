@@ -11,7 +11,7 @@ from hub.runtime.errors import RunFailed
 from hub.runtime.processes.program import to_the_end
 from hub.runtime.records import safe_name
 from hub.runtime.workspace.base import Checkout
-from hub.runtime.workspace.changes import describe_changes
+from hub.runtime.workspace.changes import ChangeReader
 from hub.runtime.workspace.git import Git, GitFailed
 from hub.runtime.workspace.publishing import Publisher
 
@@ -37,6 +37,7 @@ class Worktree(Checkout):
     """The remote's tip, once it has been taken in."""
     conflicts: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    _reader: ChangeReader | None = None
 
     @property
     def git(self) -> Git:
@@ -63,6 +64,15 @@ class Worktree(Checkout):
         if not await self._follow_head():
             await self.git("switch", "--quiet", self.branch)
 
+    def prepare_to_record(self) -> None:
+        # Compared from the user's checkout, so the agent's own .gitattributes can't hide a change.
+        self._reader = self._reader or ChangeReader(self.repository, self._ref, self.bases)
+
+    async def end_preparations(self) -> None:
+        reader, self._reader = self._reader, None
+        if reader:
+            await reader.close()
+
     async def record(self, claim: Claim, executor: str) -> Evidence:
         if not await self._follow_head():
             raise RunFailed(
@@ -70,10 +80,13 @@ class Worktree(Checkout):
                 "so its work can't be recorded. It should stay on that branch."
             )
         await self._require_resolved()
-        # Compared from the user's checkout, so the agent's own .gitattributes can't hide a change.
-        evidence = await describe_changes(
-            self.repository, self._commit_work(claim), self._ref, self.bases, executor=executor
-        )
+        self.prepare_to_record()
+        assert self._reader
+        try:
+            await self._commit_work(claim)
+            evidence = await self._reader.describe(executor)
+        finally:
+            await self.end_preparations()
         evidence.branch, evidence.base_branch = self.branch, self.target
         evidence.repository = self.publisher.repository
         evidence.notes += self.notes[: MAX_NOTES // 2]

@@ -39,8 +39,8 @@ class Worktrees:
     ) -> AsyncIterator[Worktree]:
         name = folder_name(lineage[-1])
         async with locked(self._git_dir):
-            branch, upstream = await self.branches.ensure(lineage)
             existing = await self._find(name)
+            branch, upstream = await self.branches.ensure(lineage, likely_new=not existing)
             root = existing or await self._add(name, branch.name)
         async with locked(root, on_wait) as lock:
             worktree = self._worktree(root, lock, branch.name)
@@ -53,7 +53,10 @@ class Worktrees:
                 worktree.target = (await self.branches.find(lineage[-2])).name
             if existing:
                 await worktree.resume()
-            yield worktree
+            try:
+                yield worktree
+            finally:
+                await worktree.end_preparations()
 
     @asynccontextmanager
     async def throwaway(
