@@ -58,7 +58,9 @@ class RunRecord:
         os.close(self._lock)
 
     def save_prompt(self, prompt: str) -> None:
-        (self.folder / "prompt.md").write_text(prompt, encoding="utf-8")
+        file = self.folder / "prompt.md"
+        file.unlink(missing_ok=True)  # ext4 sends a file that is overwritten to the disk at once.
+        file.write_text(prompt, encoding="utf-8")
 
     def log(self, data: bytes) -> None:
         if self._log_room <= 0:

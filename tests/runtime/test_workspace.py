@@ -8,7 +8,7 @@ import pytest
 from hub.protocol.evidence import MAX_COMMITS, MAX_DIFF_CHARS, MAX_FILES
 from hub.runtime.errors import BridgeError, RunFailed
 from hub.runtime.workspace import open_workspace
-from tests.runtime.helpers import git, make_claim
+from tests.runtime.helpers import eventually, git, make_claim
 
 CLAIM = make_claim()
 
@@ -35,6 +35,20 @@ def shell(checkout, script):
 
 def paths(evidence):
     return [file.path for file in evidence.files]
+
+
+@pytest.mark.parametrize("records", [True, False])
+async def test_readers_that_start_early_see_all_the_work_and_never_stay(workspace, records):
+    def readers():
+        return [each for each in psutil.Process().children() if each.name() == "git"]
+
+    async with workspace.checkout(CLAIM, never_waits) as checkout:
+        checkout.prepare_to_record()
+        await eventually(lambda: len(readers()) == 2)
+        shell(checkout, "echo a > a; git add a; git commit -qm A; git gc -q; echo b > b")
+        if records:
+            assert paths(await checkout.record(CLAIM, "command")) == ["a", "b"]
+    assert readers() == []
 
 
 async def test_work_is_committed_on_its_branch_and_the_checkout_stays_as_it_was(

@@ -141,8 +141,9 @@ def _adopt_orphans() -> bool:
 def _keep(bridge: socket.socket) -> str:
     """Runs the program to its end. Returns its exit code, or why it could not start."""
     adopts_orphans = _adopt_orphans()
-    # The workspace's lock comes first, and stays open until the keeper exits.
-    for lock in socket.recv_fds(bridge, 1, 1)[1]:
+    # The workspace's lock comes first, and stays open until the whole tree has ended.
+    locks = socket.recv_fds(bridge, 1, 1)[1]
+    for lock in locks:
         os.set_inheritable(lock, False)
     argv, directory, environment, one_stream = marshal.load(bridge.makefile("rb"))
     signals, wakeup = os.pipe()
@@ -169,6 +170,9 @@ def _keep(bridge: socket.socket) -> str:
             break
         tree.reap()
     tree.end()
+    # So that the bridge can go on at the report, without waiting for this process to exit.
+    for descriptor in (*locks, 1, 2):
+        os.close(descriptor)
     return str(-signal.SIGKILL if tree.exit_code is None else tree.exit_code)
 
 
@@ -183,4 +187,4 @@ def _main(libraries: str, descriptor: str) -> None:
 
 if __name__ == "__main__":
     _main(*sys.argv[1:])
-    os._exit(0)  # The bridge is waiting, and there is nothing to tidy.
+    os._exit(0)  # There is nothing to tidy.

@@ -59,7 +59,7 @@ class Launcher:
                 stdin(pipe)
             await kept.settled.wait()
         finally:
-            await to_the_end(kept.finish())
+            await to_the_end(self.keepers.see_off(kept) if self.keepers else kept.close())
         if kept.error:
             raise kept.error
         report = kept.report
@@ -109,6 +109,7 @@ class Keepers:
     def __init__(self, runtime_id: str) -> None:
         self._runtime_id = runtime_id
         self._next = asyncio.create_task(_Keeper.start(runtime_id))
+        self._leaving: set[asyncio.Task[None]] = set()
 
     async def take(self) -> "_Keeper":
         waiting, self._next = self._next, asyncio.create_task(self._start_later())
@@ -116,8 +117,15 @@ class Keepers:
             kept = await waiting
             if not kept.exited.is_set():
                 return kept
-            await kept.finish()
+            await kept.close()
         return await _Keeper.start(self._runtime_id)
+
+    async def see_off(self, kept: "_Keeper") -> None:
+        """Returns once its program is gone. The keeper's own exit is awaited apart."""
+        await kept.finish()
+        leaving = asyncio.create_task(kept.close())
+        self._leaving.add(leaving)
+        leaving.add_done_callback(self._leaving.discard)
 
     async def _start_later(self) -> "_Keeper":
         """So as not to take the processor from the program that is just starting."""
@@ -126,7 +134,8 @@ class Keepers:
 
     async def close(self) -> None:
         with suppress(OSError):
-            await (await self._next).finish()
+            await (await self._next).close()
+        await asyncio.gather(*self._leaving)
 
 
 class _Keeper(asyncio.SubprocessProtocol):
@@ -141,7 +150,9 @@ class _Keeper(asyncio.SubprocessProtocol):
         self.error: Exception | None = None
         self.settled = asyncio.Event()
         self.exited = asyncio.Event()
+        self._open_pipes = {1, 2}
         self._drained = asyncio.Event()
+        self._is_finished = False
 
     @classmethod
     async def start(cls, runtime_id: str) -> Self:
@@ -172,21 +183,33 @@ class _Keeper(asyncio.SubprocessProtocol):
             one_stream,
         )
         socket.send_fds(self._control, [b"!"], [launcher.lock])
-        await asyncio.get_running_loop().sock_sendall(self._control, marshal.dumps(order))
+        loop = asyncio.get_running_loop()
+        await loop.sock_sendall(self._control, marshal.dumps(order))
+        loop.add_reader(self._control, self.settled.set)
 
     async def finish(self) -> None:
+        """Ends the program and all that it started, and takes in the last of their output."""
+        loop = asyncio.get_running_loop()
         with self._control, suppress(OSError):
+            loop.remove_reader(self._control)
             with suppress(OSError):
                 self._control.shutdown(socket.SHUT_WR)
+            self.report = (await loop.sock_recv(self._control, 1024)).decode()
+        if not self.report:
             await self.exited.wait()
-            self.report = self._control.recv(1024).decode()
-        if self.transport.get_returncode() != 0:
-            await asyncio.to_thread(
-                keeper.end_all, lambda: keeper.marked(lambda mark, _: mark == self._mark)
-            )
+            if self.transport.get_returncode() != 0:
+                await asyncio.to_thread(
+                    keeper.end_all, lambda: keeper.marked(lambda mark, _: mark == self._mark)
+                )
         with suppress(TimeoutError):
             async with asyncio.timeout(DRAIN_SECONDS):
                 await self._drained.wait()
+        self._is_finished = True
+
+    async def close(self) -> None:
+        if not self._is_finished:
+            await self.finish()
+        await self.exited.wait()
         self.transport.close()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
@@ -200,8 +223,10 @@ class _Keeper(asyncio.SubprocessProtocol):
         self.exited.set()
         self.settled.set()
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._drained.set()
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self._open_pipes.discard(fd)
+        if not self._open_pipes:
+            self._drained.set()
 
 
 def cancel_all(*tasks: asyncio.Future[Any]) -> Awaitable[object]:
