@@ -1,17 +1,21 @@
 """The bridge's own time per run, beside the start-up of the real Claude Code and Codex.
 
-Run with `python -m benchmarks.bridge [FILES]`, with both programs on the PATH. They talk to a
-scripted model, and start-up lasts until their first request to it. The goal is under a tenth, apart
-from git's checkout.
+Run with `python -m benchmarks.bridge [FILES]`, on Linux, with both programs on the PATH. They talk
+to a scripted model, and start-up lasts until their first request to it. The goal is under a tenth,
+apart from git's checkout.
 """
 
 import asyncio
+import os
+import select
 import shutil
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -57,15 +61,23 @@ def time_git_alone(repository: Path, worktree: Path, timings: Timings) -> None:
     timings[RECORDING].append(time.time() - started)
 
 
-def stopwatch(folder: Path, program: str) -> Path:
-    """The program, leaving a file as it starts and another as it exits."""
-    script = folder / "stopwatch"
-    script.write_text(
-        f"#!/bin/sh\n: > '{folder}/started'\n'{shutil.which(program)}' \"$@\"\n"
-        f"code=$?\n: > '{folder}/exited'\nexit $code\n"
-    )
+def stopwatch(folder: Path, program: str) -> tuple[Path, dict[str, float]]:
+    """The program, and when it last started and exited. A file's times are too coarse."""
+    script, pipe, moments = folder / "stopwatch", folder / "started", {}
+    os.mkfifo(pipe)
+    script.write_text(f"#!/bin/sh\necho $$ > '{pipe}'\nexec '{shutil.which(program)}' \"$@\"\n")
     script.chmod(0o755)
-    return script
+
+    def watch() -> None:
+        with os.fdopen(os.open(pipe, os.O_RDWR)) as pids:
+            for pid in pids:
+                moments["started"] = time.time()
+                with suppress(ProcessLookupError), os.fdopen(os.pidfd_open(int(pid))) as process:
+                    select.select([process], [], [])
+                moments["exited"] = time.time()
+
+    threading.Thread(target=watch, daemon=True).start()
+    return script, moments
 
 
 def seconds(moment: str) -> float:
@@ -82,9 +94,10 @@ async def measure(
         org = Org(None, Api(session, server.url, server.token))
         await org.furnish()
         await allow_live(org, org.runtime, executor, repository)
+        timed_program, moments = stopwatch(folder, PROGRAMS[executor])
         bridge = BridgeProcess(
             *(server.url, org.runtime.token, "--executor", executor, "--workspace", repository),
-            *("--", stopwatch(folder, PROGRAMS[executor])),
+            *("--", timed_program),
             log=folder / "bridge.log",
             only=model.sign_in(folder / "home"),
         )
@@ -95,7 +108,7 @@ async def measure(
             submitted = seconds((await submission(org, task))["created_at"])
             leases = await org.owner.items(f"/tasks/{task['id']}/leases")
             woken = max(seconds(lease["created_at"]) for lease in leases)
-            started, exited = ((folder / each).stat().st_mtime for each in ("started", "exited"))
+            started, exited = moments["started"], moments["exited"]
             asked_the_model = model.requests[-2].at + time.time() - time.monotonic()
             timings[f"{name}: wake to start"].append(started - woken)
             timings[f"{name}: exit to In review"].append(submitted - exited)
