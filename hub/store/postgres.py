@@ -64,6 +64,12 @@ class PostgresStore(Store):
         return cls(pool, bus, clock)
 
     async def write(self, command: Callable[[Tx], Result]) -> Result:
+        try:
+            return await self._write(command)
+        finally:
+            await self._return_spares()
+
+    async def _write(self, command: Callable[[Tx], Result]) -> Result:
         # Each savepoint costs round trips, and nearly none is ever rolled back to.
         with_savepoints = False
 
@@ -106,14 +112,11 @@ class PostgresStore(Store):
 
     async def _in_turn(self, work: Callable[[PostgresConnection], Result]) -> Result:
         with self._noting_outages():
+            await self._wait_for_a_turn()
             try:
-                await self._wait_for_a_turn()
-                try:
-                    return await self._in_transaction(work)
-                finally:
-                    self._turns.release()
+                return await self._in_transaction(work)
             finally:
-                await self._return_spares()
+                self._turns.release()
 
     async def _wait_for_a_turn(self) -> None:
         self._waiting += 1
@@ -131,7 +134,8 @@ class PostgresStore(Store):
             if not handed_on:
                 await driver.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
             result = await _or_roll_back(driver, work)
-            hands_on = self._waiting > len(self._begun)
+            # An only connection must go back, or queries would never get it.
+            hands_on = self._waiting > len(self._begun) and self._pool.get_max_size() > 1
             await _commit(driver, "COMMIT AND CHAIN" if hands_on else "COMMIT")
         except BaseException:
             await self._pool.release(driver)

@@ -24,9 +24,9 @@ IN_A_TRANSACTION = (
 
 
 @asynccontextmanager
-async def store_and_bystander(settings, clock):
+async def store_and_bystander(settings, clock, connections=4):
     url = settings.database_url.get_secret_value()
-    store = await PostgresStore.connect(url, 4, Bus(), clock)
+    store = await PostgresStore.connect(url, connections, Bus(), clock)
     bystander = await asyncpg.connect(url)
     try:
         yield store, bystander
@@ -77,3 +77,14 @@ async def test_queries_are_answered_while_commands_wait_for_a_lock(settings, clo
             assert await asyncio.wait_for(store.read(lambda db: db.all(NAMES)), 10) == []
             assert not writes.done()
         await writes
+
+
+async def test_with_one_connection_a_query_does_not_wait_for_every_command(settings, clock):
+    async with store_and_bystander(settings, clock, connections=1) as (store, _):
+        writes = [
+            asyncio.create_task(store.write(lambda tx: tx.insert(Organization, name="a")))
+            for _ in range(50)
+        ]
+        await writes[0]
+        assert len(await store.read(lambda db: db.all(NAMES))) < 25
+        await asyncio.gather(*writes)
