@@ -156,11 +156,14 @@ class Call:
             self.is_repeated_upload = db.find(IdempotentAnswer, attempt.id) is not None
         elif attempt and (answer := attempt.earlier_answer(db)):
             raise _Repeated(answer)
+        self.require_precondition(db, caller)
+        return caller
+
+    def require_precondition(self, db: Db, caller: Actor | Worker) -> None:
         if wanted := self._request.headers.get(preconditions.HEADER):
             has_task = "task_id" in self._request.match_info
             task_id = self._segment("task_id") if has_task else None
             preconditions.require_match(db, caller, task_id, wanted)
-        return caller
 
     def _once(self, tx: Tx, command: Callable[[Any], Answer]) -> Answer:
         caller = self._admit(tx)

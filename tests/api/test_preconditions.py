@@ -39,3 +39,6 @@ async def test_the_header_is_never_ignored(org):
     current = {"If-Match": f'"{task["version"]}"', "Idempotency-Key": "k"}
     for _ in range(2):
         assert (await org.owner.send("POST", "/tasks/OPS-1/review", current, json=review)).ok
+
+    await org.assigned()
+    assert (await org.runtime.send("POST", "/runtime/claim", stale, json={})).status == 412

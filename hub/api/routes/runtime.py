@@ -61,6 +61,7 @@ async def claim(call: Call, hub: Hub, request: web.Request, body: ClaimRequest) 
             return None
         current: Worker = call.authenticate(tx)
         asker = current
+        call.require_precondition(tx, current)
         require_same_bridge(tx, current, body)
         lease = claims.claim_run(tx, current, call.key_digest(current))
         if lease is None:
