@@ -1,5 +1,6 @@
 """Runtimes that are waiting for work in this process, on a long poll or a socket."""
 
+import asyncio
 from functools import partial
 
 from sqlalchemy import select
@@ -18,6 +19,8 @@ from hub.store.transaction import Db
 
 # Covers wake-ups that were lost, as when Redis is away.
 SWEEP_SECONDS = 3
+# On a busy board, one look serves many moves. An assignment wakes its agent without any.
+REST_SECONDS = 0.05
 
 _WITH_WORK = sql(
     select(Agent.id)
@@ -42,6 +45,7 @@ async def wake_when_unblocked(store: Store) -> None:
             if waiting := _listening(store.bus, AGENT_TOPICS):
                 for agent_id in await store.glance(partial(_agents_with_work, waiting)):
                     store.bus.deliver(AGENT_TOPICS + agent_id, {"type": "wake"})
+                await asyncio.sleep(REST_SECONDS)
 
 
 async def keep_waiting_runtimes_online(store: Store) -> None:
