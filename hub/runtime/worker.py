@@ -30,6 +30,8 @@ from hub.runtime.workspace.repository import Repository
 from hub.runtime.workspace.worktree import git_identity
 
 WATCH_SECONDS = 0.5
+# A new branch gets the processor first. The checkout that follows leaves time for the reads.
+BRANCHING_SECONDS = 0.005
 COMBINED = "Combined the branches of the subtasks."
 SILENT_COMMENT = "The program finished without printing a completion comment. See the evidence."
 
@@ -130,6 +132,8 @@ class Worker:
 
     async def _read(self, lease: Lease, record: RunRecord) -> Run:
         claim, reviews = lease.claim, lease.claim.run.kind == "review"
+        if claim.branch and claim.run.trigger == "assignment":
+            await asyncio.sleep(BRANCHING_SECONDS)
         if not reviews:
             lease.progress_if_slow("reading", "Reading the task and its sources")
         sources, surroundings, tools, review = await asyncio.gather(

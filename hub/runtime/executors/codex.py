@@ -270,7 +270,7 @@ def _owners_skills(home: Path) -> list[str]:
     for root in (home / "skills", Path.home() / ".agents/skills", Path("/etc/codex/skills")):
         for folder, below, files in os.walk(root, followlinks=True):
             found += [f"{folder}/SKILL.md"] * ("SKILL.md" in files)
-            if len(Path(folder).relative_to(root).parts) == _SKILL_DEPTH:
+            if folder.removeprefix(str(root)).count(os.sep) == _SKILL_DEPTH:
                 below.clear()
     return found
 
