@@ -50,8 +50,9 @@ def large_repository(folder: Path, files: int) -> Path:
 
 
 def time_git_alone(repository: Path, worktree: Path, timings: Timings) -> None:
+    git(repository, "branch", worktree.name)  # Making the branch counts as the bridge's own time.
     started = time.time()
-    git(repository, "worktree", "add", "--quiet", worktree)
+    git(repository, "worktree", "add", "--quiet", worktree, worktree.name)
     timings[CHECKOUT].append(time.time() - started)
     (worktree / "README.md").write_text("changed\n")
     started = time.time()

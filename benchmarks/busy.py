@@ -3,7 +3,7 @@
     python -m benchmarks.busy [--database postgresql]
 
 The PDF is converted again and again for as long as the sync lasts. The Confluence stand-in has a
-process of its own.
+process of its own. The quiet time is taken before and after, since the machine's speed drifts.
 """
 
 import asyncio
@@ -23,6 +23,8 @@ from tests.control_plane.files.helpers import upload
 from tests.standins.confluence import Confluence
 
 PDF_PAGES, SPACE_PAGES = 500, 5_000
+LAST_PDF_SECONDS = 10
+QUIET_CYCLES = 200 * CLIENTS
 
 
 def serve_wiki(pipe):
@@ -65,7 +67,7 @@ async def measure(database, space, config, secrets):
             "/connections", kind="confluence", name="Wiki", config=config, secrets=secrets
         )
         await org.owner.post(f"/connections/{wiki['id']}/scopes", ref=space, project_ids=["OPS"])
-        quiet = await run_cycles(org, runtimes, 50 * CLIENTS)
+        quiet = await run_cycles(org, runtimes, QUIET_CYCLES)
 
         converted, busy, started = [], [], time.perf_counter()
         converting = asyncio.create_task(keep_converting(org, document, converted))
@@ -76,10 +78,13 @@ async def measure(database, space, config, secrets):
             source = await org.owner.get(f"/sources/{source['id']}")
         assert converted and not converting.done() and source["documents"] == SPACE_PAGES
         converting.cancel()
+        seconds = time.perf_counter() - started
+        await asyncio.sleep(LAST_PDF_SECONDS)
+        quiet += await run_cycles(org, runtimes, QUIET_CYCLES)
         print(
             f"{database}: median cycle {median(quiet) * 1000:.0f} ms quiet and "
             f"{median(busy) * 1000:.0f} ms busy, {median(busy) / median(quiet):.1f} times. "
-            f"The sync took {time.perf_counter() - started:.0f} s, beside {len(converted)} PDFs."
+            f"The sync took {seconds:.0f} s, beside {len(converted)} PDFs."
         )
 
 

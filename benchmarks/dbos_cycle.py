@@ -38,7 +38,7 @@ def main(url, cycles, clients):
     DBOS(config={"name": "peer", "system_database_url": url, "log_level": "ERROR"})
     DBOS.launch()
     with ThreadPoolExecutor(clients) as pool:
-        list(pool.map(cycle, range(clients)))
+        list(pool.map(cycle, range(10 * clients)))
         print("ready", flush=True)
         for _ in sys.stdin:
             list(pool.map(cycle, range(cycles)))
