@@ -51,6 +51,15 @@ async def test_readers_that_start_early_see_all_the_work_and_never_stay(workspac
     assert readers() == []
 
 
+async def test_a_file_too_large_to_compare_is_listed_and_hides_no_other(workspace):
+    evidence = await work(workspace, "yes | head -c 20000002 > a.log; echo Seen > b.txt")
+    assert [(file.path, file.binary) for file in evidence.files] == [
+        ("a.log", True),
+        ("b.txt", False),
+    ]
+    assert "+Seen" in evidence.diff
+
+
 async def test_work_is_committed_on_its_branch_and_the_checkout_stays_as_it_was(
     repository, workspace
 ):

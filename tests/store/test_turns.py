@@ -82,8 +82,8 @@ async def test_queries_are_answered_while_commands_wait_for_a_lock(settings, clo
 async def test_with_one_connection_a_query_does_not_wait_for_every_command(settings, clock):
     async with store_and_bystander(settings, clock, connections=1) as (store, _):
         writes = [
-            asyncio.create_task(store.write(lambda tx: tx.insert(Organization, name="a")))
-            for _ in range(50)
+            asyncio.create_task(store.write(lambda tx, n=n: tx.insert(Organization, name=str(n))))
+            for n in range(50)
         ]
         await writes[0]
         assert len(await store.read(lambda db: db.all(NAMES))) < 25

@@ -19,6 +19,8 @@ from hub.runtime.workspace.git import MAX_OUTPUT_BYTES, Git
 
 # The plumbing command, because the user's diff settings don't change what it prints.
 _COMPARE = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
+# Comparing lines takes ten times a file's size in memory, so a larger file counts as binary.
+MAX_COMPARED_BYTES = 20_000_000
 _SHOWN = ("--stdin", "--no-commit-id", "--numstat", "-z", "--patch")
 _LIST = ("rev-list", f"-{MAX_COMMITS + 1}", "--format=oneline", "--boundary", "--stdin")
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
@@ -35,7 +37,8 @@ class ChangeReader:
         self._git, self._tip, self._bases = git, tip, bases
         self._asked = asyncio.Event()
         self._listed = asyncio.create_task(self._history())
-        self._compared = asyncio.create_task(git.read_given(self._ends, *_COMPARE, *_SHOWN))
+        bounded = git.with_setting("core.bigFileThreshold", str(MAX_COMPARED_BYTES))
+        self._compared = asyncio.create_task(bounded.read_given(self._ends, *_COMPARE, *_SHOWN))
 
     async def describe(self, executor: str) -> Evidence:
         self._asked.set()

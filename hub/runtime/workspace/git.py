@@ -6,6 +6,7 @@ import re
 import signal
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
+from copy import copy
 from pathlib import Path
 
 from hub.runtime.errors import RunFailed
@@ -47,8 +48,13 @@ class GitFailed(RunFailed):
 
 class Git:
     def __init__(self, directory: Path, **environment: str) -> None:
-        self._directory = directory
+        self._command: tuple[str, ...] = (*_GIT, "-C", str(directory))
         self._environment = allowed_environment() | {"LC_ALL": "C"} | environment
+
+    def with_setting(self, name: str, value: str) -> "Git":
+        changed = copy(self)
+        changed._command = (*self._command, "-c", f"{name}={value}")
+        return changed
 
     async def __call__(self, *arguments: str, **environment: str) -> str:
         return os.fsdecode(await self.read(*arguments, **environment)).removesuffix("\n")
@@ -89,7 +95,7 @@ class Git:
         given: Input | None = None,
     ) -> bytes:
         process = await asyncio.create_subprocess_exec(
-            *(*_GIT, "-C", str(self._directory), *arguments),
+            *(*self._command, *arguments),
             stdin=asyncio.subprocess.PIPE if given else asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
