@@ -3,10 +3,10 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from hub.chat.platform import Wait
 
@@ -20,8 +20,22 @@ MARGIN = 1.01
 # One refusal may be a passing peak. Another soon after shows a backlog.
 BRIEF_CAUTION = 5
 LONG_CAUTION = 300
+LONGEST_WAIT_FOR_A_PAGE = 120
 
 Window = tuple[int, float]  # At most so many posts in so many seconds.
+Page = TypeVar("Page")
+
+
+async def read_page(read: Callable[[], Awaitable[Page]], *, is_first: bool) -> Page:
+    """A listing that has begun waits out a rate limit here. Sent back to the outbox, it would start
+    again at its first page, and a few at once could keep each other from ever ending."""
+    while True:
+        try:
+            return await read()
+        except Wait as wait:
+            if is_first or wait.seconds > LONGEST_WAIT_FOR_A_PAGE:
+                raise
+            await asyncio.sleep(wait.seconds)
 
 
 class Paces(dict[str, "Pace"]):

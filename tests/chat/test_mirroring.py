@@ -179,6 +179,22 @@ async def test_reading_back_asks_for_metadata_and_follows_pages(room):
 
 
 @sqlite_only
+async def test_reading_back_keeps_its_pages_when_it_meets_a_rate_limit(room):
+    task = await room.task()
+    room.service.page_size = 2
+    for number in range(3):
+        await room.comment(task, f"earlier {number}")
+    await room.settle()
+    room.service.inject(Drop(), room.service.posting)
+    room.service.inject(Status(429, retry_after=1), room.service.reading, skip=1)
+    await room.comment(task, "in doubt")
+    await room.settle()
+    assert sum("in doubt" in text for text in room.texts(task["root"])) == 1
+    first, refused, again = (read.query for read in room.service.seen(room.service.reading))
+    assert first != refused == again
+
+
+@sqlite_only
 async def test_without_the_right_to_read_a_doubtful_post_is_repeated_and_marked(room):
     task = await room.task()
     room.service.may_read = False

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -9,6 +10,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from hub.chat.pace import read_page
 from hub.chat.platform import BadContent, ChatError, Doubtful, Gone, Refused, Unreachable, Wait
 from hub.chat.wire import failures_of, retry_after
 
@@ -71,8 +73,9 @@ class SlackApi:
 
     async def pages(self, method: str, key: str, **params: Any) -> AsyncIterator[dict[str, Any]]:
         size = CHANNELS_PAGE_SIZE if method == "conversations.list" else PAGE_SIZE
-        for _ in range(MAX_PAGES):
-            page = await self.read(method, limit=size, **params)
+        for number in range(MAX_PAGES):
+            read = partial(self.read, method, limit=size, **params)
+            page = await read_page(read, is_first=number == 0)
             for item in page.get(key) or []:
                 yield item
             params["cursor"] = (page.get("response_metadata") or {}).get("next_cursor")

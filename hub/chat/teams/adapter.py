@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
@@ -12,7 +13,7 @@ import aiohttp
 from cachetools import TTLCache
 from pydantic_core import from_json
 
-from hub.chat.pace import Paces
+from hub.chat.pace import Paces, read_page
 from hub.chat.platform import (
     Answer,
     Channel,
@@ -209,15 +210,18 @@ class Teams:
             if place.root
             else f"{url}?$top=50&$expand=replies"
         )
-        for _ in range(MAX_PAGES):
-            async with self._graph_paces[place.channel].turn(place.root or ""):
-                page = await self._http.call("GET", url, GRAPH_SCOPE)
+        for number in range(MAX_PAGES):
+            page = await read_page(partial(self._ask_graph, place, url), is_first=number == 0)
             yield page.get("value") or []
             if not (url := page.get("@odata.nextLink")):
                 return
             if not url.startswith(f"{base}/"):
                 break
         raise Refused("Microsoft Graph did not return the whole thread.")
+
+    async def _ask_graph(self, place: Place, url: str) -> Json:
+        async with self._graph_paces[place.channel].turn(place.root or ""):
+            return await self._http.call("GET", url, GRAPH_SCOPE)
 
     async def whisper(self, heard: Heard, note: Note) -> None:
         conversation = heard.channel
