@@ -23,6 +23,7 @@ bench: .venv/installed-bench
 	    $(BIN)/python -m benchmarks.$$measure --database $$database || exit; \
 	  done; \
 	done
+	$(BIN)/python -m benchmarks.features
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hub needs Python 3.11 or newer: try make PYTHON=python3.12")'
