@@ -1,4 +1,3 @@
-from hub.chat.slack.guests import MAX_MEMBERS
 from tests.chat.conftest import slack_only
 from tests.conftest import sqlite_only
 
@@ -24,7 +23,18 @@ async def test_a_guest_who_joins_later_reads_nothing_new_until_an_admin_confirms
 
 
 @slack_only
-async def test_a_large_channel_without_guests_needs_no_confirmation(room):
-    for _ in range(MAX_MEMBERS + 1):
+async def test_a_guest_is_seen_among_thousands_of_members(room):
+    for _ in range(2_500):
         room.service.add_person("Another", None)
-    assert (await room.add_mirror(room.service.add_channel("all")))["needs_confirmation"] == []
+    clients, staff = room.service.add_channel("clients"), room.service.add_channel("staff")
+    room.service.invite_guest(clients)
+    assert "has guests" in (await room.add_mirror(clients, expect=409))["detail"]
+    assert (await room.add_mirror(staff))["needs_confirmation"] == []
+
+
+@slack_only
+async def test_a_channel_whose_members_may_not_be_seen_needs_confirmation(room):
+    room.service.add_person("Another", None)
+    room.service.scopes.remove("users:read")
+    refusal = await room.add_mirror(room.service.add_channel("all"), expect=409)
+    assert "may not see whether outsiders" in refusal["detail"]

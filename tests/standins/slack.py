@@ -26,12 +26,14 @@ SCOPES = {
     "conversations.history": "channels:history",
     "conversations.replies": "channels:history",
     "users.info": "users:read",
+    "users.list": "users:read",
     "users.lookupByEmail": "users:read.email",
 }
 OTHER_SCOPES = {"app_mentions:read", "groups:history", "groups:read", "im:history"}
 # A post a second, with a short burst allowed. The others are calls a minute, by tier.
 POSTING = [(3, 3)]
-PER_MINUTE = {"conversations.list": 20, "users.info": 100, "chat.postEphemeral": 100}
+PER_MINUTE = dict.fromkeys(["conversations.list", "users.list"], 20)
+PER_MINUTE |= dict.fromkeys(["conversations.members", "users.info", "chat.postEphemeral"], 100)
 PING = re.compile(r"<([@!][^>|]*)")
 
 
@@ -416,6 +418,10 @@ class SlackStandIn(ChatStandIn):
         if args["user"] not in self.people:
             raise SlackError("user_not_found")
         return self._user(self.people[args["user"]])
+
+    def _users_list(self, args):
+        ours = [self._user(one)["user"] for one in self.people.values() if not one.outsider]
+        return self._page("members", ours, args)
 
     def _users_lookupbyemail(self, args):
         for person in self.people.values():

@@ -15,8 +15,9 @@ from hub.chat.platform import BadContent, ChatError, Doubtful, Gone, Refused, Un
 from hub.chat.wire import failures_of, retry_after
 
 PAGE_SIZE = 200
-# Slack lists channels 20 times a minute, and drops the archived ones only after cutting a page.
-CHANNELS_PAGE_SIZE = 999
+# Slack lists channels and users 20 times a minute, and drops archived channels after cutting a page.
+LONG_PAGE_SIZE = 999
+LONG_LISTS = {"conversations.list", "conversations.members", "users.list"}
 MAX_PAGES = 100
 
 RATE_LIMITED = {"ratelimited", "rate_limited"}
@@ -72,7 +73,7 @@ class SlackApi:
         return await self._call(method, json=given)
 
     async def pages(self, method: str, key: str, **params: Any) -> AsyncIterator[dict[str, Any]]:
-        size = CHANNELS_PAGE_SIZE if method == "conversations.list" else PAGE_SIZE
+        size = LONG_PAGE_SIZE if method in LONG_LISTS else PAGE_SIZE
         for number in range(MAX_PAGES):
             read = partial(self.read, method, limit=size, **params)
             page = await read_page(read, is_first=number == 0)
