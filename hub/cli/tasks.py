@@ -137,6 +137,8 @@ def list_tasks(url: str, words: tuple[str, ...], limit: int | None, **given: Any
     def table() -> str:
         if next(found, None):
             click.echo(f"These are the newest {limit}. Use --limit 0 for all.", err=True)
+        if not tasks and any(":" in word for word in words):
+            return "No tasks have those words. Give a filter as an option, such as --status todo."
         return text.task_table(tasks, _names(url)) if tasks else "No tasks match."
 
     return tasks, table

@@ -85,6 +85,12 @@ def test_a_due_day_is_local_however_it_is_spelt():
 
 
 @sqlite_only
+async def test_a_filter_typed_as_in_the_web_app_is_explained(org, run):
+    await org.task()
+    assert "--status todo" in await run("list", "status:todo")
+
+
+@sqlite_only
 async def test_a_cut_list_says_so_and_json_is_whole(org, run, monkeypatch):
     monkeypatch.setattr("hub.cli.tasks.PAGE_SIZE", 2)
     assert await run("list") == "No tasks match.\n"
