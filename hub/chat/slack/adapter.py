@@ -113,7 +113,10 @@ class Slack:
         return sorted(found, key=lambda one: one.name)
 
     async def _every_channel(self) -> AsyncGenerator[Channel, None]:
-        listed = partial(self._api.pages, "conversations.list", "channels", exclude_archived=True)
+        # A person is waiting, and can paste a link sooner than a rate limit ends.
+        listed = partial(
+            self._api.pages, "conversations.list", "channels", patient=False, exclude_archived=True
+        )
         try:
             async for entry in listed(types="public_channel,private_channel"):
                 yield _channel(entry)
@@ -207,7 +210,7 @@ class Slack:
             await self._api.write("chat.delete", channel=place.channel, ts=message_id)
 
     async def find(self, place: Place, marker: str, since: float) -> str | None:
-        thread = {"ts": place.root} if place.root else {}
+        thread: dict[str, Any] = {"ts": place.root} if place.root else {}
         async for message in self._api.pages(
             "conversations.replies" if place.root else "conversations.history",
             "messages",

@@ -15,7 +15,7 @@ from hub.chat.platform import BadContent, ChatError, Doubtful, Gone, Refused, Un
 from hub.chat.wire import failures_of, retry_after
 
 PAGE_SIZE = 200
-# Slack lists channels and users 20 times a minute, and drops archived channels after cutting a page.
+# Slack lists channels or users 20 times a minute, and drops archived channels after cutting a page.
 LONG_PAGE_SIZE = 999
 LONG_LISTS = {"conversations.list", "conversations.members", "users.list"}
 MAX_PAGES = 100
@@ -72,11 +72,13 @@ class SlackApi:
         given = {name: value for name, value in arguments.items() if value is not None}
         return await self._call(method, json=given)
 
-    async def pages(self, method: str, key: str, **params: Any) -> AsyncIterator[dict[str, Any]]:
+    async def pages(
+        self, method: str, key: str, *, patient: bool = True, **params: Any
+    ) -> AsyncIterator[Any]:
         size = LONG_PAGE_SIZE if method in LONG_LISTS else PAGE_SIZE
         for number in range(MAX_PAGES):
             read = partial(self.read, method, limit=size, **params)
-            page = await read_page(read, is_first=number == 0)
+            page = await (read_page(read, is_first=number == 0) if patient else read())
             for item in page.get(key) or []:
                 yield item
             params["cursor"] = (page.get("response_metadata") or {}).get("next_cursor")

@@ -23,7 +23,7 @@ class Guests:
         """None if Slack won't tell."""
         try:
             listing = self._api.pages("conversations.members", "members", channel=channel)
-            members = [str(member) async for member in listing]
+            members = [member async for member in listing]
             if len(self._unknown(members)) > MOST_ASKED_SINGLY:
                 async for user in self._api.pages("users.list", "members"):
                     self._known[user["id"]] = _is_guest(user)
