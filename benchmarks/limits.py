@@ -14,6 +14,7 @@ import random
 import resource
 import sys
 from contextlib import contextmanager, suppress
+from functools import cache
 
 import aiohttp
 import lxml.html
@@ -144,6 +145,26 @@ async def jira_comments_and_attachments(org, rig):
         assert (await org.runtime.get(f"{path}/attachments/{files[0]}"))["markdown"]
         assert (await org.runtime.send("GET", f"{path}/attachments/{files[1]}")).status < 500
         assert len(jira.seen(f"/attachment/content/{files[1]}")) == 0
+
+
+@trial
+async def collection(org, rig):
+    """All are listed. One in a hundred has no security level, and so is fetched too."""
+    with service("jira") as harness:
+        await connect(org, harness)
+        jira, secret = harness.service, {"id": "1", "name": "Staff only"}
+        jira._matching = cache(jira._matching)  # Or it would read every issue for each page.
+        for number in range(1, 250_002):
+            jira.add_issue(f"OPS-{number}", "A valve", security=secret if number % 100 else None)
+        path = f"/tasks/{(await org.task())['id']}/sources"
+        path = f"/sources/{(await org.owner.post(path, query='project = OPS'))['id']}"
+
+        async def stopped():
+            source = await org.owner.get(path)
+            return source["sync"]["error"] and source
+
+        source = await until(stopped, SECONDS, every=5)
+        assert "250,000" in source["sync"]["error"] and source["documents"] == 2500, source
 
 
 @trial
@@ -278,6 +299,14 @@ async def workspace(org, rig):
     for number in range(len(await org.owner.items("/files")) + 1, 10_002):
         made = await org.owner.send("POST", "/folders", json={"name": f"Folder {number}"})
         assert made.ok == (number <= 10_000), number
+
+
+@trial
+async def full_workspace(org, rig):
+    content = b"a" * (100 * MB)
+    for number in range(1, 206):
+        options = {"data": io.BytesIO(content), "params": {"name": f"{number}.txt"}}
+        assert (await org.owner.send("POST", "/files", **options)).ok == (number <= 204), number
 
 
 @trial
