@@ -1,14 +1,17 @@
 """Posting a message once, on services that have no idempotency key."""
 
+import time
 from dataclasses import dataclass, replace
 
 from cachetools import TTLCache
 
-from hub.chat.platform import ChatError, Doubtful, Message, Place, Platform, Refused
+from hub.chat.platform import ChatError, Doubtful, Message, Place, Platform, Refused, Wait
 from hub.store.outbox import Delivery
 
 # How far the service's clock may be behind the hub's.
 CLOCK_SKEW_SECONDS = 600
+# After a longer read, the sender's lease and the channel's readers are checked again.
+SLOW_READ_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,16 @@ class Poster:
         key = f"{delivery.id}:{marker}"
         if delivery.in_doubt and self._absent_after.get(key) != delivery.attempt - 1:
             since = delivery.created_at.timestamp() - CLOCK_SKEW_SECONDS
+            started = time.monotonic()
             try:
                 if found := await platform.find(place, marker, since):
                     return Posted(found)
             except Refused:
                 message = replace(message, possibly_repeated=True)
+            else:
+                if time.monotonic() - started > SLOW_READ_SECONDS:
+                    self._absent_after[key] = delivery.attempt
+                    raise Wait(0.1)
         try:
             return Posted(await platform.post(place, message, marker), message.possibly_repeated)
         except ChatError as error:
