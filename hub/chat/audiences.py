@@ -56,7 +56,7 @@ def queue_look_up(tx: Tx, connection_id: str, channel: str) -> None:
 async def look_up(platform: Platform, delivery: Delivery) -> Settle | None:
     connection_id, channel = delivery.payload["connection_id"], delivery.payload["channel"]
     try:
-        external = bool((await platform.channel(channel)).external)
+        external = (await platform.channel(channel)).external
     except Refused:
         # Whatever hides the channel refuses its posts too, and is reported there.
         return None

@@ -167,6 +167,8 @@ def follow_channel(tx: Tx, connection_id: str, change: ChannelChanged) -> None:
         if change.now_external and not mirror.channel_external:
             tx.update(mirror, channel_external=True)
             _record(tx, system(mirror.org_id), "mirror.channel_shared", mirror)
+        elif change.now_external is None and mirror.channel_external is False:
+            tx.update(mirror, channel_external=None)
 
 
 def list_mirrors(db: Db, actor: Actor, project_id: str, query: PageQuery) -> Page[MirrorView]:

@@ -139,7 +139,7 @@ class Heard:
 class ChannelChanged:
     channel: ChatId
     new_id: ChatId | None = None
-    now_external: bool = False
+    now_external: bool | None = False  # None if that can no longer be told.
 
 
 @checked_dataclass(frozen=True, config=ConfigDict(defer_build=True))

@@ -1,5 +1,9 @@
+import asyncio
+
 from tests.chat.conftest import slack_only
 from tests.conftest import sqlite_only
+from tests.standins.base import Status
+from tests.waiting import until
 
 pytestmark = sqlite_only
 
@@ -38,3 +42,42 @@ async def test_a_channel_whose_members_may_not_be_seen_needs_confirmation(room):
     room.service.scopes.remove("users:read")
     refusal = await room.add_mirror(room.service.add_channel("all"), expect=409)
     assert "may not see whether outsiders" in refusal["detail"]
+
+
+@slack_only
+async def test_a_join_that_may_not_be_looked_into_holds_the_mirror(room, org):
+    task = await room.task()
+    room.service.scopes.remove("users:read")
+    await room.deliver(room.service.invite_guest(room.channel))
+    await room.comment(task, "not for them")
+    await room.settle()
+    assert room.texts(task["root"]) == []
+    await org.owner.patch(f"/mirrors/{room.mirror['id']}", confirm=True)
+    await room.settle()
+    assert len(room.texts(task["root"])) == 1
+
+
+@slack_only
+async def test_one_list_of_people_serves_channels_that_are_looked_up_together(room):
+    for _ in range(200):
+        room.service.add_person("Another", None)
+    await asyncio.gather(*(room.add_mirror(room.service.add_channel(name)) for name in "abc"))
+    assert len(room.service.seen("users.list")) == 1
+
+
+async def test_a_guest_who_joins_during_a_slow_read_back_is_not_sent_that_message(
+    room, monkeypatch
+):
+    monkeypatch.setattr("hub.chat.outbound.once.SLOW_READ_SECONDS", 1)
+    task = await room.task()
+    room.service.page_size = 2
+    for number in range(3):
+        await room.comment(task, f"earlier {number}")
+    await room.settle()
+    room.service.inject(Status(500), room.service.posting)
+    room.service.inject(Status(429, retry_after=3), room.service.reading, skip=1)
+    await room.comment(task, "not for them")
+    await until(lambda: len(room.service.seen(room.service.reading)) > 1)
+    await room.deliver(room.service.invite_guest(room.channel))
+    await room.settle()
+    assert len(room.texts(task["root"])) == 3

@@ -25,6 +25,7 @@ MAY_HAVE_WORKED = {"fatal_error", "internal_error", "request_timeout", "update_f
 PASSING = {
     "service_unavailable",
     "external_channel_migrating",
+    "fetch_members_failed",
     "org_login_required",
     "team_added_to_org",
 }
