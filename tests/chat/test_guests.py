@@ -8,6 +8,16 @@ from tests.waiting import until
 pytestmark = sqlite_only
 
 
+async def assert_a_guests_joining_holds(room, org, task):
+    await room.deliver(room.service.invite_guest(room.channel))
+    await room.comment(task, "not for them")
+    await room.settle()
+    assert room.texts(task["root"]) == []
+    await org.owner.patch(f"/mirrors/{room.mirror['id']}", confirm=True)
+    await room.settle()
+    assert len(room.texts(task["root"])) == 1
+
+
 async def test_a_channel_with_a_guest_needs_confirmation(room):
     channel = room.service.add_channel("clients")
     room.service.invite_guest(channel)
@@ -16,14 +26,7 @@ async def test_a_channel_with_a_guest_needs_confirmation(room):
 
 
 async def test_a_guest_who_joins_later_reads_nothing_new_until_an_admin_confirms(room, org):
-    task = await room.task()
-    await room.deliver(room.service.invite_guest(room.channel))
-    await room.comment(task, "not for them")
-    await room.settle()
-    assert room.texts(task["root"]) == []
-    await org.owner.patch(f"/mirrors/{room.mirror['id']}", confirm=True)
-    await room.settle()
-    assert len(room.texts(task["root"])) == 1
+    await assert_a_guests_joining_holds(room, org, await room.task())
 
 
 @slack_only
@@ -48,13 +51,7 @@ async def test_a_channel_whose_members_may_not_be_seen_needs_confirmation(room):
 async def test_a_join_that_may_not_be_looked_into_holds_the_mirror(room, org):
     task = await room.task()
     room.service.scopes.remove("users:read")
-    await room.deliver(room.service.invite_guest(room.channel))
-    await room.comment(task, "not for them")
-    await room.settle()
-    assert room.texts(task["root"]) == []
-    await org.owner.patch(f"/mirrors/{room.mirror['id']}", confirm=True)
-    await room.settle()
-    assert len(room.texts(task["root"])) == 1
+    await assert_a_guests_joining_holds(room, org, task)
 
 
 @slack_only
