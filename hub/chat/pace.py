@@ -26,14 +26,14 @@ Window = tuple[int, float]  # At most so many posts in so many seconds.
 Page = TypeVar("Page")
 
 
-async def read_page(read: Callable[[], Awaitable[Page]], *, is_first: bool) -> Page:
+async def read_page(read: Callable[[], Awaitable[Page]], *, may_wait: bool) -> Page:
     """A listing that has begun waits out a rate limit here. Sent back to the outbox, it would start
     again at its first page, and a few at once could keep each other from ever ending."""
     while True:
         try:
             return await read()
         except Wait as wait:
-            if is_first or wait.seconds > LONGEST_WAIT_FOR_A_PAGE:
+            if not may_wait or wait.seconds > LONGEST_WAIT_FOR_A_PAGE:
                 raise
             await asyncio.sleep(wait.seconds)
 

@@ -79,7 +79,7 @@ class SlackApi:
         size = LONG_PAGE_SIZE if method in LONG_LISTS else PAGE_SIZE
         for number in range(MAX_PAGES):
             read = partial(self.read, method, limit=size, **params)
-            page = await (read_page(read, is_first=number == 0) if patient else read())
+            page = await read_page(read, may_wait=patient and number > 0)
             for item in page.get(key) or []:
                 yield item
             params["cursor"] = (page.get("response_metadata") or {}).get("next_cursor")

@@ -211,7 +211,7 @@ class Teams:
             else f"{url}?$top=50&$expand=replies"
         )
         for number in range(MAX_PAGES):
-            page = await read_page(partial(self._ask_graph, place, url), is_first=number == 0)
+            page = await read_page(partial(self._ask_graph, place, url), may_wait=number > 0)
             yield page.get("value") or []
             if not (url := page.get("@odata.nextLink")):
                 return
