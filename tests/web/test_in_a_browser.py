@@ -1,5 +1,6 @@
 """What only scripts and styles do. Every test also fails on a console error."""
 
+import asyncio
 import re
 
 import pytest
@@ -248,3 +249,18 @@ async def test_a_page_whose_session_ends_goes_to_sign_in_and_comes_back(org, bro
     await page.get_by_label("Password").fill("correct horse")
     await page.keyboard.press("Enter")
     await expect(page.get_by_text("Proof that it listens")).to_be_visible()
+
+
+async def test_scripts_that_come_late_leave_the_focus_where_someone_is_typing(org, browse):
+    page, may_load = await browse(org.owner), asyncio.Event()
+
+    async def hold(route):
+        await may_load.wait()
+        await route.continue_()
+
+    await page.route("**/main.js", hold)
+    await page.goto(org.hub.settings.base_url + "/account", wait_until="commit")
+    await page.get_by_label("Token name").fill("script")
+    may_load.set()
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".copyable code")).to_be_visible()

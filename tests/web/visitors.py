@@ -2,7 +2,7 @@
 
 import shutil
 from contextlib import asynccontextmanager
-from functools import cached_property
+from functools import cached_property, partial
 
 import pytest
 from lxml import html
@@ -92,6 +92,17 @@ class Visitor:
         return await self.request("POST", path, expect, data={"_csrf": await self.csrf(), **fields})
 
 
+def _type_only_once_loaded(page):
+    """A test sees a new page's text before its scripts have run, and a person does not."""
+
+    async def once_loaded(send, *keys, **options):
+        await page.wait_for_load_state("domcontentloaded")
+        await send(*keys, **options)
+
+    page.keyboard.press = partial(once_loaded, page.keyboard.press)
+    page.keyboard.type = partial(once_loaded, page.keyboard.type)
+
+
 class Browser:
     """Each `open` is another person's browser. `problems` collects what their consoles report."""
 
@@ -105,6 +116,7 @@ class Browser:
         options = {"viewport": {"width": 1440, "height": 900}, "locale": "en-US", **options}
         context = await self._chromium.new_context(**options)
         context.set_default_timeout(PATIENCE_MS)
+        context.on("page", _type_only_once_loaded)
         context.on("console", self._hear)
         context.on("weberror", lambda failure: self._note(str(failure.error)))
         page = await context.new_page()

@@ -25,5 +25,6 @@ if (below > innerHeight * 0.85) sidebar.scrollTop = below - innerHeight / 2;
 const scroller = document.querySelector(".scroller");
 if (scroller && !scroller.querySelector("[autofocus]")) {
   scroller.tabIndex = -1;
-  scroller.focus({ preventScroll: true });
+  // Where a browser shows the page before this has run, someone may already be typing.
+  if (document.activeElement === document.body) scroller.focus({ preventScroll: true });
 }
