@@ -1,6 +1,6 @@
 import asyncio
 
-from tests.chat.conftest import slack_only
+from tests.chat.conftest import slack_only, teams_only
 from tests.conftest import sqlite_only
 from tests.standins.base import Status
 from tests.waiting import until
@@ -51,6 +51,24 @@ async def test_a_channel_whose_members_may_not_be_seen_needs_confirmation(room):
 async def test_a_join_that_may_not_be_looked_into_holds_the_mirror(room, org):
     task = await room.task()
     room.service.scopes.remove("users:read")
+    await assert_a_guests_joining_holds(room, org, task)
+
+
+@teams_only
+async def test_a_roster_that_is_refused_or_has_no_end_needs_confirmation(room):
+    channel = room.service.add_channel("all")
+    room.service.inject(Status(403), "pagedmembers")
+    assert "may not see whether" in (await room.add_mirror(channel, expect=409))["detail"]
+    room.service.page_size = 1
+    for _ in range(130):
+        room.service.add_person("Another", None)
+    assert "may not see whether" in (await room.add_mirror(channel, expect=409))["detail"]
+
+
+@teams_only
+async def test_a_join_whose_roster_is_refused_holds_the_mirror(room, org):
+    task = await room.task()
+    room.service.inject(Status(403), "pagedmembers", times=100)
     await assert_a_guests_joining_holds(room, org, task)
 
 

@@ -44,6 +44,8 @@ GRAPH_LIMITS = [(1, 1.0)]
 CHANNEL_ID = re.compile(r"19:[^/?;\s]+@thread\.\w+")
 CACHE_SECONDS = 60
 MAX_PAGES = 40
+# A team holds at most 25,000 people, and a page up to 500.
+MAX_MEMBER_PAGES = 125
 
 
 @dataclass(frozen=True)
@@ -144,13 +146,19 @@ class Teams:
             raise Refused(
                 f"The app knows no channel {ref}. Add the app to its team, or mention it there."
             )
-        return replace(found[0], external=True) if await self._has_guests(found[0].id) else found[0]
+        [channel] = found
+        return replace(channel, external=channel.external or await self._has_guests(channel.id))
 
-    async def _has_guests(self, channel: str) -> bool:
+    async def _has_guests(self, channel: str) -> bool | None:
+        """None if Teams won't tell."""
+        tenant = self._config.tenant_id
         with _unless_shut_out():
-            members = [member async for member in self._members(channel)]
-            return any(each.get("tenantId") and not self._is_ours(each) for each in members)
-        return False
+            with suppress(Gone):  # Nothing can be posted to a conversation that it doesn't know.
+                async for member in self._members(channel):
+                    if not self._is_ours(member | {"tenantId": member.get("tenantId") or tenant}):
+                        return True
+            return False
+        return None
 
     async def post(self, place: Place, message: Message, marker: str) -> str:
         activity = render(message, marker)
@@ -256,13 +264,14 @@ class Teams:
 
     async def _members(self, conversation: str) -> AsyncIterator[Json]:
         query = "?pageSize=500"
-        for _ in range(MAX_PAGES):
+        for _ in range(MAX_MEMBER_PAGES):
             page = await self._get("conversations", conversation, "pagedmembers", query=query)
             for member in page.get("members") or []:
                 yield member
             if not (token := page.get("continuationToken")):
                 return
             query = f"?pageSize=500&continuationToken={quote(token, safe='')}"
+        raise Refused("Microsoft Teams did not return all of the members.")
 
     async def direct_place(self, user: ChatUser) -> Place:
         # An Entra id works only for someone who added the app for themselves. For the rest, it
