@@ -31,7 +31,7 @@ from hub.store.transaction import Tx
 from tests.databases import Postgres
 
 SIZES = (2_000, 100_000)
-ROUNDS = 15
+ROUNDS = 45
 UNCOUNTED = "Dashboard, nothing remembered"
 PAGES = {
     "Board of a project": "/projects/WEB",
@@ -39,6 +39,7 @@ PAGES = {
     "Board of all projects": "/",
     "My tasks, as a list": "/mine?view=list",
     "Board with a rare filter": "/?priority=urgent&label=a11y",
+    "Board with a common label": "/?label=bug",
     "Board with an unused label": "/?label=zebra",
     "Search for a key": "/?q=WEB-212",
     "Search for a common word": "/?q=test",
@@ -48,6 +49,7 @@ PAGES = {
     "Search with no match": "/?q=zebra",
     "Search among open tasks": "/?q=refund+status:todo",
     "Palette": "/palette?q=refund",
+    "Palette, with no match": "/palette?q=zebra",
     "Task": "/tasks/{task}",
     "Task in review": "/tasks/{reviewed}",
     "Dashboard": "/dashboard",

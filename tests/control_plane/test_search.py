@@ -1,6 +1,10 @@
+import pytest
+
 from hub.control_plane.actors import system
 from hub.control_plane.tasks.comments import post_comment
+from hub.control_plane.tasks.editing import create_task
 from hub.control_plane.tasks.text_index import RECENT_TEXTS
+from hub.protocol.tasks import NewTask
 from hub.store.tables.tasks import Task
 from tests.clients import Org
 from tests.conftest import sqlite_only
@@ -39,26 +43,32 @@ async def test_words_are_found_in_keys_titles_descriptions_and_comments(org):
     assert (hit["comment_id"], hit["snippet"]) == (comment["id"], "Is the **refund** late?")
 
 
-async def test_old_and_recent_texts_come_in_one_order(org, hub):
+@pytest.mark.parametrize("between", ["comments", "tasks"])
+async def test_old_and_recent_texts_come_in_one_order(org, hub, between):
     async def write_some():
-        await org.task(title="Refund webhooks")
-        await org.task(title="Refunded twice", status="backlog")
-        await org.task(title="Checkout", description="A refund is due")
+        return [
+            await org.task(title="Refund webhooks"),
+            await org.task(title="Refunded twice", status="backlog"),
+            await org.task(title="Checkout", description="A refund is due"),
+        ]
 
     def chatter(tx):
         task = tx.lock(Task, busy["id"])
         for _ in range(RECENT_TEXTS):
-            post_comment(tx, system(task.org_id), task, "Noted")
+            if between == "comments":
+                post_comment(tx, system(task.org_id), task, "Noted")
+            else:
+                create_task(tx, org.owner.actor, NewTask(project_id="OPS", title="Noted"))
 
-    await write_some()
+    old = await write_some()
     busy = await org.task(title="Busy")
     await hub.store.write(chatter)
-    await write_some()
+    recent = await write_some()
 
-    keys = [f"OPS-{number}" for number in (5, 1, 6, 2, 7, 3)]
+    keys = [task["key"] for pair in zip(recent, old, strict=True) for task in pair]
     assert await found(org.owner, "refund") == keys
-    assert await found(org.owner, "refund status:todo") == ["OPS-5", "OPS-1", "OPS-7", "OPS-3"]
-    assert await found(org.owner, '"refund webhooks"') == ["OPS-5", "OPS-1"]
+    assert await found(org.owner, "refund status:todo") == keys[:2] + keys[4:]
+    assert await found(org.owner, '"refund webhooks"') == keys[:2]
 
 
 async def test_korean_and_japanese_are_found_inside_longer_words(org):

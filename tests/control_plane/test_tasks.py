@@ -76,6 +76,23 @@ async def test_racing_creations_get_distinct_keys(org):
     assert {task["key"] for task in tasks} == {f"OPS-{number}" for number in range(1, 21)}
 
 
+async def test_a_label_filter_takes_whole_labels_in_any_letter_case(org):
+    longest = ["".join(map(chr, range(n, n + 100))) for n in range(0x4E00, 0x4E00 + 5000, 100)]
+    for labels in (["Größe", 'say "a'], ["a", "b"], longest):
+        await org.task(labels=labels)
+
+    async def keys(label):
+        return [task["key"] for task in await org.owner.items("/tasks", label=label)]
+
+    assert await keys("GRÖSSE") == ["OPS-1"]
+    assert await keys("A") == ["OPS-2"]
+    assert await keys(longest[-1]) == ["OPS-3"]
+    assert await keys(",") == await keys("%") == []
+    await org.owner.patch("/tasks/OPS-1", labels=["a"])
+    await org.owner.patch("/tasks/OPS-2", labels=[])
+    assert (await keys("a"), await keys("größe")) == (["OPS-1"], [])
+
+
 async def test_lists_filter_and_page(org):
     for title, labels in [("Écluse 100%", ["a_b"]), ("Gate", ["axb", "ui"]), ("Weir", ["UI"])]:
         await org.task(title=title, labels=labels)

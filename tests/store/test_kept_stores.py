@@ -60,6 +60,10 @@ async def test_a_kept_store_opens_whole(schema, settings, databases, tmp_path, s
             for row in rows["file_versions"]:
                 data = await content(owner, f"/files/{row['file_id']}")
                 assert hashlib.sha256(data).hexdigest() == row["sha256"]
+            stock = [key for key, task in tasks.items() if "stock" in task["labels"]]
+            assert (
+                [task["id"] for task in await owner.items("/tasks", label="Stock")] == stock != []
+            )
             for words in ("倉庫", "stocktaking"):
                 [hit] = await owner.items("/tasks/search", q=words)
                 assert "Kept: 東京の倉庫" in str(hit)

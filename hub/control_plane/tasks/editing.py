@@ -12,8 +12,7 @@ from hub.control_plane.runs.signals import announce_unblocked
 from hub.control_plane.tasks import relations
 from hub.control_plane.tasks.mentions import note_mentions
 from hub.control_plane.tasks.moves import move_task
-from hub.control_plane.tasks.status import write_fields
-from hub.control_plane.tasks.text_index import words_columns
+from hub.control_plane.tasks.status import index_columns, write_fields
 from hub.errors import Conflict, Invalid
 from hub.protocol.tasks import AUTOMATIC, NewTask, TaskChange
 from hub.protocol.transfer import IMPORTED
@@ -52,7 +51,7 @@ def create_task(
     task = tx.insert(
         Task,
         **fields,
-        **words_columns(fields),
+        **index_columns(fields),
         org_id=actor.org_id,
         number=project.last_task_number,
         key=f"{project.key}-{project.last_task_number}",

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from pydantic_core import to_json
-from sqlalchemy import ColumnElement, SQLColumnExpression, Text, bindparam, cast, select
+from sqlalchemy import ColumnElement, SQLColumnExpression, bindparam, select
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
@@ -14,6 +13,7 @@ from hub.control_plane.tasks.execution import execution_states
 from hub.control_plane.tasks.text_index import index_query, matching_texts
 from hub.protocol.base import Page
 from hub.protocol.tasks import TaskQuery, TaskView
+from hub.store.label_keys import label_key
 from hub.store.statements import text_param
 from hub.store.tables.task_search import TaskText
 from hub.store.tables.tasks import Task
@@ -34,9 +34,7 @@ _FILTERS: dict[str, ColumnElement[bool]] = {
     "agent_id": Task.agent_id == bindparam("agent_id"),
     "accountable_id": Task.accountable_id == bindparam("accountable_id"),
     "parent_id": Task.parent_id == bindparam("parent_id"),
-    # SQLite's LIKE ignores case by itself, in half the time that lowering takes.
-    "label_like": cast(Task.labels, Text).like(text_param("label_like"), escape="/"),
-    "label_ilike": cast(Task.labels, Text).ilike(text_param("label_ilike"), escape="/"),
+    "label": Task.label_keys.like(text_param("label")),
     "archived": Task.archived_at.is_not(None),
     "not_archived": Task.archived_at.is_(None),
     "deleted": Task.deleted_at.is_not(None),
@@ -78,19 +76,13 @@ def filter_values(
     if query.team_id:
         access.owned(db, actor, Team, query.team_id, "team_id")
     if query.label:
-        filters["label_like" if db.is_sqlite else "label_ilike"] = _like(
-            to_json(query.label).decode()
-        )
+        filters["label"] = f"%{label_key(query.label)}%"
     if query.q and match_text:
         filters["fts5_query" if db.is_sqlite else "tsquery"] = index_query(db, beginnings(query.q))
     with_archived = query.archived or query.deleted or query.q or query.parent_id
     if query.archived is False or not with_archived:
         filters["not_archived"] = True
     return filters
-
-
-def _like(text: str) -> str:
-    return "%" + text.replace("/", "//").replace("%", "/%").replace("_", "/_") + "%"
 
 
 def filter_conditions(filters: tuple[str, ...]) -> list[ColumnElement[bool]]:

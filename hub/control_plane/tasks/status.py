@@ -5,10 +5,20 @@ from typing import Any
 from hub.control_plane.actors import Actor
 from hub.control_plane.events import record
 from hub.control_plane.runs.signals import announce_unblocked
-from hub.control_plane.tasks.text_index import words_columns
 from hub.protocol.words import Status
+from hub.store.label_keys import label_keys
 from hub.store.tables.tasks import Task
 from hub.store.transaction import Tx
+from hub.store.words import words_to_store
+
+
+def index_columns(fields: dict[str, Any]) -> dict[str, str | None]:
+    """To write along with a task's fields, for search and filters to read."""
+    searched = fields.keys() & {"title", "description"}
+    columns = {f"{name}_words": words_to_store(fields[name]) for name in sorted(searched)}
+    if "labels" in fields:
+        columns["label_keys"] = label_keys(fields["labels"])
+    return columns
 
 
 def write_fields(tx: Tx, task: Task, fields: dict[str, Any], **bookkeeping: Any) -> None:
@@ -17,7 +27,7 @@ def write_fields(tx: Tx, task: Task, fields: dict[str, Any], **bookkeeping: Any)
     tx.update(
         task,
         **fields,
-        **words_columns(fields),
+        **index_columns(fields),
         **bookkeeping,
         version=version,
         field_versions=task.field_versions | dict.fromkeys(fields, version),

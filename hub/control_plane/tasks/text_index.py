@@ -7,18 +7,12 @@ from sqlalchemy import ColumnElement, Select, column, false, func, literal_colum
 from hub.store.statements import text_param
 from hub.store.tables.task_search import TaskText
 from hub.store.transaction import Db
-from hub.store.words import Phrase, fts5_query, tsquery, words_to_store
+from hub.store.words import Phrase, fts5_query, tsquery
 
 _FTS = table("task_search", column("rowid"))
 _VECTOR: ColumnElement[Any] = literal_column("task_texts.search")
 _TITLE_VECTOR: ColumnElement[Any] = literal_column("ts_filter(task_texts.search, '{a}')")
 RECENT_TEXTS = 3000
-
-
-def words_columns(fields: dict[str, Any]) -> dict[str, str | None]:
-    """To write along with a task's fields, for the index's triggers to read."""
-    searched = fields.keys() & {"title", "description"}
-    return {f"{name}_words": words_to_store(fields[name]) for name in sorted(searched)}
 
 
 def matching_texts(on_sqlite: bool, name: str) -> Select[str, str]:
@@ -40,14 +34,15 @@ def matching_in_parts(name: str, *, in_title: bool) -> list[Select[str, str]]:
 
     The recent texts are walked instead, and a common word fills a page from those alone.
     """
-    newest = select(func.max(TaskText.id)).correlate(None).scalar_subquery()
     texts, older_id = select(TaskText.task_id, TaskText.source_id), text_id(on_sqlite=False)
-    recent = texts.where(TaskText.id > newest - RECENT_TEXTS, matches_unindexed(name))
-    older = texts.where(older_id <= newest - RECENT_TEXTS)
     if in_title:
-        older = older.where(TaskText.source_id == TaskText.task_id, _has(_TITLE_VECTOR, name))
-    else:
-        older = older.where(_has(_VECTOR, name))
+        texts = texts.where(TaskText.source_id == TaskText.task_id)
+    ids = texts.with_only_columns(TaskText.id).order_by(TaskText.id.desc()).correlate(None)
+    newest_older = func.coalesce(ids.limit(1).offset(RECENT_TEXTS).scalar_subquery(), 0)
+    recent = texts.where(TaskText.id > newest_older, matches_unindexed(name))
+    older = texts.where(
+        older_id <= newest_older, _has(_TITLE_VECTOR if in_title else _VECTOR, name)
+    )
     return [recent.order_by(TaskText.id.desc()), older.order_by(older_id.desc())]
 
 

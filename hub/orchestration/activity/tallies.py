@@ -8,14 +8,15 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import cache
-from itertools import pairwise, takewhile
+from itertools import pairwise, takewhile, zip_longest
 from threading import Lock
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
-from sqlalchemy import ColumnElement, bindparam, case, func, literal_column, select
+from sqlalchemy import bindparam, func, literal_column, select, true, union_all
 
 from hub.protocol.activity import Endings
+from hub.store.schema import Moment
 from hub.store.statements import Statement, sql
 from hub.store.tables.routing import Outcome
 from hub.store.transaction import Db
@@ -39,35 +40,36 @@ class Tally(NamedTuple):
     points: float
 
 
-def _count(condition: ColumnElement[bool]) -> ColumnElement[int]:
-    return func.count(case((condition, 1)))
-
-
 _IS_RUN, _SUBMITTED = Outcome.kind == "lease", Outcome.result == "submitted"
+_COUNTS = (
+    func.count().filter(_IS_RUN),
+    func.coalesce(func.sum(Outcome.seconds).filter(_IS_RUN), 0.0),
+    func.count().filter(_SUBMITTED, Outcome.caveats == 0),
+    func.count().filter(_SUBMITTED, Outcome.caveats > 0),
+    func.count().filter(_IS_RUN, Outcome.credit == 0.0),
+    func.count().filter(Outcome.result == "accepted"),
+    func.count().filter(Outcome.result == "returned"),
+    func.count(Outcome.score),
+    func.coalesce(func.sum(Outcome.score), 0.0),
+)
+_IN_ORGANIZATION = (Outcome.org_id == bindparam("org_id"), Outcome.kind != "selection")
 
 
 @cache
 def _by_stretch(count: int) -> Statement[Any]:
-    """For `count` stretches in a row. Each begins at its `edge`, and the last has no end."""
-    begun = [Outcome.created_at >= bindparam(f"edge_{n}") for n in range(count)]
-    return sql(
-        select(
-            case(*((begun[n], literal_column(str(n))) for n in reversed(range(count)))),
-            Outcome.project_id,
-            Outcome.agent_id,
-            _count(_IS_RUN),
-            func.coalesce(func.sum(case((_IS_RUN, Outcome.seconds))), 0.0),
-            _count(_SUBMITTED & (Outcome.caveats == 0)),
-            _count(_SUBMITTED & (Outcome.caveats > 0)),
-            _count(_IS_RUN & (Outcome.credit == 0.0)),
-            _count(Outcome.result == "accepted"),
-            _count(Outcome.result == "returned"),
-            func.count(Outcome.score),
-            func.coalesce(func.sum(Outcome.score), 0.0),
-        )
-        .where(Outcome.org_id == bindparam("org_id"), begun[0], Outcome.kind != "selection")
-        .group_by(literal_column("1"), Outcome.project_id, Outcome.agent_id)
-    )
+    """For `count` stretches in a row. Each begins at its `edge`, and the last has no end.
+
+    Grouping each by itself takes SQLite little more than half the time of grouping them all.
+    """
+    edges = [bindparam(f"edge_{n}", type_=Moment) for n in range(count)]
+    parts = [
+        select(literal_column(str(n)), Outcome.project_id, Outcome.agent_id, *_COUNTS)
+        .where(*_IN_ORGANIZATION, Outcome.created_at >= start)
+        .where(true() if end is None else Outcome.created_at < end)
+        .group_by(Outcome.project_id, Outcome.agent_id)
+        for n, (start, end) in enumerate(zip_longest(edges, edges[1:]))
+    ]
+    return sql(union_all(*parts))
 
 
 class Tallies:

@@ -19,6 +19,10 @@ class RuntimeClaim(OrgRow):
     decided_by: Mapped[str | None] = mapped_column(ForeignKey("people.id"))
 
 
+# With these in its index, the dashboard counts outcomes without reading their rows.
+_TALLIED = ("kind", "result", "caveats", "credit", "score", "seconds")
+
+
 class Outcome(OrgRow):
     """A selection, the end of a lease, or a review's decision."""
 
@@ -26,7 +30,7 @@ class Outcome(OrgRow):
     __table_args__ = (
         Index(None, "agent_id", "id"),
         Index(None, "task_id", "id"),
-        Index(None, "org_id", "created_at"),
+        Index("ix_outcomes_tallied", "org_id", "created_at", "project_id", "agent_id", *_TALLIED),
     )
 
     kind: Mapped[OutcomeKind]

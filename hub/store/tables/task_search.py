@@ -40,6 +40,7 @@ after_create(
     # That index keeps no weights, so it would fetch each comment to see that it is no title.
     "CREATE INDEX task_title_search ON task_texts USING gin (ts_filter(search, '{a}')) "
     "WHERE source_id = task_id",
+    "CREATE INDEX task_titles ON task_texts (id) WHERE source_id = task_id",
     # PostgreSQL's parser would take a path or an address for one word.
     "CREATE FUNCTION task_search_vector(words text, plain text) RETURNS tsvector "
     "LANGUAGE sql IMMUTABLE AS $$ SELECT to_tsvector('simple', "

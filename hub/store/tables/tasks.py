@@ -6,9 +6,11 @@ from typing import Any
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint
 
 from hub.protocol.words import ActorKind, Breaker, CommentKind, Halt, Priority, Status, WaitingOn
-from hub.store.schema import Mapped, OrgRow, after_create, mapped_column, partial_index
+from hub.store.schema import Mapped, OrgRow, mapped_column, partial_index
 
 AT_ONCE = datetime(2000, 1, 1, tzinfo=UTC)
+# With these in its index, a board's filter reads no task that it leaves out.
+_FILTERED = ("id", "priority", "agent_id", "accountable_id", "label_keys")
 
 
 class Task(OrgRow):
@@ -16,7 +18,7 @@ class Task(OrgRow):
     __table_args__ = (
         UniqueConstraint("project_id", "number"),
         Index(None, "project_id", "id"),
-        Index(None, "project_id", "status", "archived_at", "updated_at"),
+        Index("ix_tasks_board", "project_id", "status", "archived_at", "updated_at", *_FILTERED),
         partial_index("ix_tasks_look_at", "org_id", "look_at", where="look_at IS NOT NULL"),
         partial_index("ix_tasks_parent_id", "parent_id", where="parent_id IS NOT NULL"),
         CheckConstraint("status != 'done' OR NOT needs_review", name="reviewed_before_done"),
@@ -89,19 +91,8 @@ class Task(OrgRow):
     # For the search index: see `words_to_store`.
     title_words: Mapped[str | None]
     description_words: Mapped[str | None]
-
-
-# A board's filter then reads no task that it leaves out. PostgreSQL limits an entry's size, and
-# labels can pass that.
-_COLUMN_INDEX = "ix_tasks_project_id_status_archived_at_updated_at"
-for _dialect, _labels in (("sqlite", ", labels"), ("postgresql", "")):
-    after_create(
-        Task,
-        _dialect,
-        f"DROP INDEX {_COLUMN_INDEX}",
-        f"CREATE INDEX {_COLUMN_INDEX} ON tasks (project_id, status, archived_at, updated_at, "
-        f"id, priority, agent_id, accountable_id{_labels})",
-    )
+    # For the filter: see `label_keys`.
+    label_keys: Mapped[str | None]
 
 
 class Dependency(OrgRow):
