@@ -13,7 +13,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
-from sqlalchemy import bindparam, func, literal_column, select, true, union_all
+from sqlalchemy import Select, bindparam, func, literal_column, select, true, union_all
 
 from hub.protocol.activity import Endings
 from hub.store.schema import Moment
@@ -62,7 +62,7 @@ def _by_stretch(count: int) -> Statement[Any]:
     Grouping each by itself takes SQLite little more than half the time of grouping them all.
     """
     edges = [bindparam(f"edge_{n}", type_=Moment) for n in range(count)]
-    parts = [
+    parts: list[Select[*tuple[Any, ...]]] = [
         select(literal_column(str(n)), Outcome.project_id, Outcome.agent_id, *_COUNTS)
         .where(*_IN_ORGANIZATION, Outcome.created_at >= start)
         .where(true() if end is None else Outcome.created_at < end)
