@@ -17,16 +17,21 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CHARS = 500_000
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\1*\r?\n', re.IGNORECASE)
 _END = "\0"
+_NEVER_TYPED = "\x1f"
 
 csv.field_size_limit(2**31 - 1)
 
 
-def read_delimited(data: bytes) -> tuple[dict[int, list[str]], list[str]]:
+def read_delimited(
+    data: bytes, *, one_column: bool = False
+) -> tuple[dict[int, list[str]], list[str]]:
     """The rows that hold something, by the number that a spreadsheet shows, and warnings."""
     text, warnings = decode(data)
     text = text.replace(_END, "")
     if hint := _EXCEL_HINT.match(text):
         separator, text = hint[1], text[hint.end() :]
+    elif one_column:
+        separator = _NEVER_TYPED
     else:
         separator = max(_SEPARATORS, key=lambda option: _fit(text[:_SAMPLE_CHARS], option))
     return _read_rows(text, separator), warnings

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from hashlib import sha256
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -17,7 +16,8 @@ from pydantic import ValidationError
 
 from hub.connectors.spreadsheets import dates
 from hub.connectors.spreadsheets import vocabulary as words
-from hub.connectors.spreadsheets.reading import ROWS_ABOVE_HEADER, Rows, check_size, read_book
+from hub.connectors.spreadsheets.header import find_header
+from hub.connectors.spreadsheets.reading import Rows, check_size, read_book
 from hub.connectors.spreadsheets.vocabulary import plain
 from hub.errors import invalid_fields
 from hub.protocol.base import MAX_MARKDOWN_CHARS
@@ -67,7 +67,8 @@ def read_drafts(path: Path, options: ImportOptions) -> tuple[list[Draft], Import
     """The drafts come after their parents and blockers."""
     sheets, warnings = read_book(path.read_bytes())
     report = ImportReport(warnings=warnings, sheets=list(sheets) if len(sheets) > 1 else [])
-    likely = [name for name, rows in sheets.items() if _header(rows, options)[1]] or list(sheets)
+    headers = {name: find_header(rows, options) for name, rows in sheets.items()}
+    likely = [name for name in sheets if headers[name].names_a_title] or list(sheets)
     if options.sheet not in sheets and len(likely) > 1:
         report.question = f"Which sheet holds the tasks: {', '.join(likely[:20])}?"
         report.asks_for = "sheet"
@@ -75,30 +76,23 @@ def read_drafts(path: Path, options: ImportOptions) -> tuple[list[Draft], Import
     name = options.sheet if options.sheet and options.sheet in sheets else likely[0]
     if report.sheets:
         report.warnings.append(f"Only the sheet “{name}” is read.")
-    return _Sheet(sheets[name], options, report).drafts(), report
-
-
-def _header(rows: Rows, options: ImportOptions) -> tuple[int, bool]:
-    """The row that is most like a header, and whether it names a title."""
-    chosen = options.columns.get("title")
-    titles = {plain(chosen)} if chosen else set(words.HEADINGS["title"])
-    known = {name for names in words.HEADINGS.values() for name in names}
-    top = {n: {plain(c) for c in row} - {""} for n, row in islice(rows.items(), ROWS_ABOVE_HEADER)}
-    widest = max(map(len, top.values()))
-
-    def likeness(number: int) -> tuple[bool, int, bool]:
-        names = top[number]
-        is_wide = 2 * len(names) > widest or len(names & known) > 1
-        return is_wide, len(names & (known | titles)), bool(names & titles)
-
-    number = max(top, key=likeness)
-    return number, bool(top[number] & titles)
+    rows, header = sheets[name], headers[name]
+    if len(rows[header.row]) == 1 and any(len(row) > 1 for row in rows.values()):
+        # Under a single heading, a comma or a semicolon is part of the title.
+        rows = read_book(path.read_bytes(), one_column=True).sheets[name]
+        header = find_header(rows, options)
+    if header.is_guessed and header.row != min(rows):
+        report.warnings.append(
+            f"Row {header.row} is taken for the headings, so the rows above it are not read."
+        )
+    return _Sheet(rows, header.row, options, report).drafts(), report
 
 
 class _Sheet:
-    def __init__(self, rows: Rows, options: ImportOptions, report: ImportReport) -> None:
+    def __init__(
+        self, rows: Rows, first: int, options: ImportOptions, report: ImportReport
+    ) -> None:
         self.options, self.report, self.zone = options, report, ZoneInfo(options.time_zone)
-        first = _header(rows, options)[0]
         self.header = rows[first]
         self.rows = {n: row for n, row in rows.items() if n > first and row != self.header}
         check_size(len(self.rows), len(self.header))
@@ -106,7 +100,7 @@ class _Sheet:
         self.places: dict[str, list[int]] = {}
         for place, heading in enumerate(self.header):
             self.places.setdefault(plain(heading), []).append(place)
-        self.places.pop("", None)
+        self.unheaded = self.places.pop("", [])
         self.names = {each: self._name_for(each) for each in words.HEADINGS}
         if self.names["due"].endswith(plain(words.IN_UTC)):
             self.zone = ZoneInfo("UTC")
@@ -159,6 +153,17 @@ class _Sheet:
         self.report.headings = list(shown.values())
         self.report.columns = {each: shown[name] for each, name in self.names.items() if name}
         self.report.ignored = [shown[n] for n in shown if n not in used and self._is_filled(n)]
+        strays = [
+            str(number)
+            for number, row in self.rows.items()
+            if any(row[at].strip() for at in self.unheaded if at < len(row))
+        ]
+        if strays:
+            self.report.warnings.append(
+                f"Cells with no heading above them are not read. They are in "
+                f"{'row' if len(strays) == 1 else 'rows'} {', '.join(strays[:10])}"
+                f"{' and more' if strays[10:] else ''}."
+            )
 
     def _ask_what_is_unclear(self) -> None:
         report = self.report

@@ -23,11 +23,11 @@ class Book(NamedTuple):
     warnings: list[str]
 
 
-def read_book(data: bytes) -> Book:
+def read_book(data: bytes, *, one_column: bool = False) -> Book:
     if is_workbook(data):
         book = Book(_read_workbook(data), [])
     else:
-        rows, warnings = read_delimited(data)
+        rows, warnings = read_delimited(data, one_column=one_column)
         rows = {number: [as_typed(cell) for cell in row] for number, row in rows.items()}
         book = Book({"": rows} if rows else {}, warnings)
     if not book.sheets:

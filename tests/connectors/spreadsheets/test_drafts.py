@@ -30,6 +30,7 @@ SAVED = {
     "semicolons": CLEAN.replace(",", ";").encode("cp1252"),
     "unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "title and gaps": "Tasks,,\n,,\n" + CLEAN.replace("\n", "\n,,\n") + "Total,,\n",
+    "a title that could be a heading": "Summary\n" + CLEAN,
     "other words": " SUMMARY ,state,Due Date\nCafé für Zoë,OPEN,31/1/30\nSecond,closed,1/2/30\n",
     "month first": CLEAN.replace("2030-01-31", "1/31/2030").replace("2030-02-01", "2/1/2030"),
     "workbook": workbook(
@@ -101,6 +102,38 @@ def test_what_is_unclear_is_asked_and_never_guessed(read):
     two = workbook(A=[["Title"], ["a"]], B=[["Title"], [2030]])
     assert read(two)[1].question == "Which sheet holds the tasks: A, B?"
     assert read(two, sheet="B")[0][0].fields["title"] == "2030"
+
+
+@pytest.mark.parametrize("heading", ["Title", "Task", "Summary"])
+@pytest.mark.parametrize("noted", range(4))
+def test_a_note_beside_a_list_is_reported_and_costs_no_row(read, heading, noted):
+    rows = [[heading], ["One"], ["Two"], ["Three"], ["Four"]]
+    rows[noted + 1] += ["ask Ada", "soon"]
+    drafts, report = read(workbook(Plan=rows))
+    assert [each.fields["title"] for each in drafts] == ["One", "Two", "Three", "Four"]
+    assert report.warnings == [
+        f"Cells with no heading above them are not read. They are in row {noted + 2}."
+    ]
+
+
+@pytest.mark.parametrize("separator", ",;|")
+@pytest.mark.parametrize(
+    ("heading", "places"), [("Task", {0}), ("Task", {2}), ("Title", {1}), ("Title", {0, 1, 2})]
+)
+def test_under_one_heading_a_separator_is_part_of_the_title(read, heading, separator, places):
+    titles = [f"Oil {n}{separator} then paint" if n in places else f"Oil {n}" for n in range(3)]
+    drafts, report = read("\n".join([heading, *titles]))
+    assert [each.fields["title"] for each in drafts] == titles
+    assert not report.errors
+
+
+def test_rows_above_guessed_headings_are_never_left_out_in_silence(read):
+    content = "Summary\nAufgabe;Frist\nEins;1.2.2030\n"
+    [draft], report = read(content, columns={"title": "Aufgabe"})
+    assert draft.fields["title"] == "Eins"
+    assert report.warnings == [
+        "Row 2 is taken for the headings, so the rows above it are not read."
+    ]
 
 
 def test_each_faulty_row_is_named_as_the_spreadsheet_numbers_it(read):
