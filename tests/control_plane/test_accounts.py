@@ -171,6 +171,14 @@ async def test_password_sign_in(org, hub, session):
         await passwords.sign_in("here", guess)
 
 
+async def test_the_audit_log_finds_who_was_deactivated(org):
+    person = await org.add_person(name="Émile")
+    await org.owner.patch(f"/people/{person.id}", active=False)
+    await org.owner.patch(f"/people/{person.id}", active=True)
+    [event] = await org.owner.items("/audit", q="Deactivated émile")
+    assert event["data"]["changes"] == {"active": {"from": True, "to": False}}
+
+
 async def test_the_audit_log_records_changes_and_refuses_its_own(org, hub):
     await org.owner.patch("/settings", lease_seconds=30)
     [event] = await org.owner.items("/audit", kind="settings.", actor_id=org.owner.id)

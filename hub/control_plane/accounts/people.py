@@ -66,5 +66,8 @@ def change_person(tx: Tx, actor: Actor, person_id: str, change: PersonChange) ->
         if "role" in changes or not person.active:
             # An invitation carries its sender's authority, which has just changed.
             tx.run(_END_INVITATIONS, person_id=person.id)
-        record(tx, actor, "person.updated", person_id=person.id, name=person.name, changes=history)
+        about = {"person_id": person.id, "name": person.name}
+        if "active" in changes:  # The word that an auditor searches for.
+            about["account"] = "reactivated" if person.active else "deactivated"
+        record(tx, actor, "person.updated", None, **about, changes=history)
     return PersonView.model_validate(person)
