@@ -30,6 +30,7 @@ from hub.protocol.accounts import NewInvitation, NewOrganization, NewProject
 from hub.protocol.agents import NewAgent, NewRuntime
 from hub.protocol.runtime import Ask, Progress
 from hub.protocol.teams import NewTeam
+from hub.safety.secrets import hash_password, new_key
 from hub.settings import Settings
 from hub.store.tables.people import Organization, Person
 from hub.store.tables.reviews import AutomatedReview
@@ -114,9 +115,12 @@ def found_company(tx: Tx, at: datetime) -> Company:
     tx.update(tx.lock(Organization, owner.org_id), lease_seconds=3600)
     owner = Actor("person", owner.id, "Maya Okafor", owner.org_id, "owner")
     company = Company(owner, [owner])
+    unknown_password = hash_password(new_key())
     for number, name in enumerate(sample_text.PEOPLE):
         link = invite(tx, owner, NewInvitation(email=f"person{number}@example.com"), "").url or ""
-        company.people.append(accept_invitation(tx, link.rpartition("/")[2], name, ""))
+        company.people.append(
+            accept_invitation(tx, link.rpartition("/")[2], name, unknown_password)
+        )
     company.team_id = teams.create_team(tx, owner, NewTeam(name="Product")).id
     for key, name in sample_text.PROJECTS.items():
         project = projects.create_project(tx, owner, NewProject(name=name, key=key))
