@@ -11,6 +11,7 @@ from hub.control_plane.accounts.organizations import found_organization
 from hub.protocol.accounts import NewOrganization
 from hub.store.statements import sql
 from hub.store.tables.system import Event
+from hub.web.pages import palette
 from hub.web.wiring import find_pages
 from tests.clients import Org
 from tests.conftest import sqlite_only
@@ -208,3 +209,20 @@ async def test_junk_in_any_field_or_address_is_never_a_server_error(owner, world
             options = {"headers": {} if "<" in junk else SCRIPTED, "allow_redirects": False}
             page = await owner.request("POST", path, None, data=data, **options)
         assert page.status < 500, (route.path, junk[:20])
+
+
+@sqlite_only
+async def test_the_palette_leads_to_every_page_that_a_person_may_open(org, visitor):
+    unlisted = palette.FOR_ANYONE | palette.FOR_MEMBERS | palette.FOR_ADMINS
+    reached = {*unlisted.values(), *(entry.address for entry in find_pages().entries)}
+    plain = [r for r in GUARDED if r.method == "GET" and r.repeatable and "{" not in r.path]
+    # The first two are among the sidebar's buttons, and the others are steps on the way to a page.
+    others = {"/account", "/tasks/new", "/reviews/next", "/knowledge/preview"}
+    assert {route.path for route in plain} - reached == others
+
+    for role in ("viewer", "member", "admin"):
+        person = await visitor(await org.add_person(role))
+        for text, path in unlisted.items():
+            is_offered = f'"{path}"' in (await person.get(f"/palette?q={text}")).source
+            opens = (await person.get(path, None)).status == 200
+            assert is_offered == opens or path == "/people", (role, path)

@@ -18,16 +18,44 @@ pages = Pages()
 
 MOST_TASKS, MOST_PLACES = 8, 5
 
+# The pages that the sidebar does not list, by who may open them.
+FOR_ANYONE = {
+    "Orchestration Queue": "/queue",
+    "Runtimes": "/runtimes",
+    "Workforce": "/agents/workforce",
+    "Org chart": "/org-chart",
+    "Agent Activity charts": "/dashboard/activity",
+    "Import and export": "/transfer",
+    "Trash of tasks": "/archive/trash",
+    "Trash of files": "/files/trash",
+    "Agent access to files": "/files/access",
+}
+FOR_MEMBERS = {
+    "New project": "/projects/new",
+    "New agent": "/agents/new",
+    "New internal agent": "/internal-agents/new",
+}
+FOR_ADMINS = {
+    "Invite someone": "/people",
+    "New workflow": "/automations/new",
+    "Governance": "/settings/governance",
+    "Model calls": "/model-calls",
+    "Slack app": "/chat/slack-app",
+}
+
 
 def _found(text: str, address: str, icon: str, note: str) -> dict[str, str]:
     return {"text": text, "address": address, "icon": icon, "note": note}
 
 
 def _places(db: Db, actor: Actor, typed: str) -> list[dict[str, str]]:
+    unlisted = FOR_ANYONE | (FOR_MEMBERS if actor.may_write else {})
+    unlisted |= FOR_ADMINS if actor.is_admin else {}
     places = [
         *(_found(p.name, f"/projects/{p.key}", "hash", p.key) for p in visible_projects(db, actor)),
         *(_found(t.name, f"/teams/{t.id}", "users", "Team") for t in all_teams(db, actor)),
         *(_found(a.name, f"/agents/{a.id}", "bot", "Agent") for a in visible_agents(db, actor)),
+        *(_found(text, address, "right", "Page") for text, address in unlisted.items()),
     ]
     words = typed.casefold().split()
     return [
