@@ -25,6 +25,7 @@ from hub.store.transaction import Db
 
 # Counting further would make a board slower with every task that was ever closed.
 MOST_COUNTED = 1000
+MOST_LABELS = 500
 
 _IS_VISIBLE = Task.project_id.in_(access.VISIBLE_PROJECT_IDS)
 _BY_IDS = sql(
@@ -110,6 +111,25 @@ def board_column(db: Db, actor: Actor, query: TaskQuery, skip: int) -> tuple[lis
     )
     count = min(rows[0][1], MOST_COUNTED) if rows else 0
     return [task for task, _ in rows[: query.limit]], count, len(rows) == limit
+
+
+@cache
+def _label_lists(filters: tuple[str, ...]) -> Statement[list[str]]:
+    """The index tells which tasks have the same labels, so only one of each kind is read."""
+    of_each_kind = (
+        select(func.min(Task.id))
+        .where(*filter_conditions(filters), Task.label_keys.is_not(None))
+        .group_by(Task.label_keys)
+    )
+    return sql(select(Task.labels).where(Task.id.in_(of_each_kind)))
+
+
+def labels_in_use(db: Db, actor: Actor, query: TaskQuery) -> list[str]:
+    """Those of the tasks that the query's other filters leave, in alphabetical order."""
+    filters = filter_values(db, actor, query.model_copy(update={"label": None}))
+    lists = db.all(_label_lists(tuple(filters)), **filters | access.viewer(actor))
+    labels = {label.casefold(): label for each in lists for label in each}
+    return [labels[key] for key in sorted(labels)[:MOST_LABELS]]
 
 
 def visible_tasks(db: Db, actor: Actor, ids: list[str]) -> list[Task]:

@@ -44,6 +44,10 @@ class Card:
     hit: Hit | None = None
     unmerged: bool = False
 
+    @property
+    def is_worked_on(self) -> bool:
+        return any(robot.kind == "work" for robot in self.robots)
+
 
 @dataclass(frozen=True)
 class Column:

@@ -16,6 +16,7 @@ from hub.protocol.wording import plural
 from hub.safety.links import is_safe_address
 from hub.web.amounts import dollars, duration
 from hub.web.forms import field_specs
+from hub.web.move_warnings import move_warnings
 from hub.web.render.diff import diff_parts, line_html, reveal
 from hub.web.render.markdown import render_markdown, with_code
 from hub.web.wording import WORDING, gist, phase_name, plainly, sentence_case
@@ -77,6 +78,7 @@ def environment() -> "Environment":
     jinja.globals.update(
         WORDING,
         ui=ui,
+        move_warnings=move_warnings,
         zip=zip,
         phase_name=phase_name,
         current=_rendering.get,

@@ -76,6 +76,51 @@ async def test_many_tasks_are_edited_by_keys_while_another_viewer_watches(org, b
     await expect(column(watcher, "in_review")).to_contain_text("Third")
 
 
+async def test_taking_work_out_of_review_is_asked_about_by_every_route(org, browse):
+    await org.in_review(title="By an agent")
+    await org.running(title="Under way")
+    page = await browse(org.owner)
+    question = page.locator("#confirm")
+
+    async def decline(asked):
+        await expect(question).to_contain_text(asked)
+        await question.get_by_role("button", name="Go back").click()
+
+    card = page.get_by_role("link", name="By an agent")
+    await card.press("Shift+ArrowLeft")
+    await decline("Moving OPS-1 withdraws the agent's work")
+    await expect(column(page, "in_review")).to_contain_text("By an agent")
+    for key in ("OPS-1", "OPS-2"):
+        await page.get_by_role("checkbox", name=f"Select {key}").click()
+    await page.keyboard.type("sb\n")
+    await decline("work on 2 of these")
+
+    await page.goto(org.owner.url + "/tasks/OPS-1")
+    await page.keyboard.type("sb\n")
+    await expect(question).to_contain_text("withdraws")
+    assert (await org.owner.get("/tasks/OPS-1"))["status"] == "in_review"
+    await question.get_by_role("button", name="Backlog").click()
+    await expect(page.locator("#choose-status")).to_contain_text("Backlog")
+
+
+async def test_a_long_column_hides_no_label_and_says_what_it_left_unselected(org, browse):
+    await org.task(title="Long ago", labels=["Old one"])
+    for number in range(26):
+        await org.task(title=f"Chore {number}", labels=["new"])
+    page = await browse(org.owner)
+    await page.keyboard.press("j")
+    await page.keyboard.press("Control+a")
+    await expect(page.get_by_text("Selected the tasks that have loaded")).to_be_visible()
+    await page.keyboard.press("Escape")
+
+    await page.get_by_role("button", name="Label", exact=True).click()
+    await page.get_by_role("link", name="Old one").click()
+    await expect(page.locator("[data-task]")).to_have_text([re.compile("Long ago")])
+    await page.get_by_role("button", name="Label: Old one").click()
+    await expect(page.locator("#filter-label a")).to_have_text(["Any", "new", "Old one"])
+    await check_accessibility(page)
+
+
 async def test_the_palette_runs_commands_and_finds_tasks_and_places(org, browse):
     await org.task(title="<i>Oil</i> the hinge " + "w" * 300)
     team = await org.owner.post("/teams", name="Night shift")
@@ -90,6 +135,8 @@ async def test_the_palette_runs_commands_and_finds_tasks_and_places(org, browse)
     await expect(page.locator("html")).to_have_css("color-scheme", "dark")
     await run("ops-1")
     await expect(page).to_have_url(re.compile("/tasks/OPS-1$"))
+    await run("queue")
+    await page.wait_for_url("**/queue")
     await run("night")
     await expect(page.locator("h1")).to_have_text("Night shift")
     await expect(column(page, "todo")).to_contain_text("<i>Oil</i>")
@@ -122,6 +169,10 @@ async def test_the_robot_tells_what_a_run_is_doing_and_goes_with_it(org, browse,
     await check_accessibility(page)
     await page.keyboard.press("Escape")
     await expect(tip).to_be_hidden()
+
+    await page.keyboard.press("s")
+    await page.keyboard.press("Escape")  # The menu hands the focus back to the card.
+    await expect(tip).to_be_visible()
 
     moving = "robot => robot.getAnimations({subtree: true}).length"
     assert await robot.evaluate(moving) > 0

@@ -37,3 +37,19 @@ async def test_the_palette_finds_nothing_of_a_private_project(org, visitor):
     await org.task(title="Merge two lists")
     found = (await (await visitor(await org.add_person())).get("/palette?q=merge")).source
     assert "OPS-1" in found and "SEC" not in found
+
+
+async def test_the_label_menu_lists_each_visible_label_once(org, visitor):
+    await org.owner.post("/projects", name="Merger plans", key="SEC", private=True)
+    await org.task(project_id="SEC", labels=["merger"])
+    await org.task(labels=["ui", "Bug"], priority="high")
+    await org.task(labels=["ui"])
+    await org.task(labels=["UI", "chore"])
+    member = await visitor(await org.add_person())
+
+    async def offered(path):
+        page = await member.get(path, headers={"Hub-Menu": "filter-label"})
+        return [each.lower() for each in page.tree.xpath("//*[@id='filter-label']/a/span/text()")]
+
+    assert await offered("/?label=chore") == ["any", "bug", "chore", "ui"]
+    assert await offered("/projects/OPS?label=ui&priority=high") == ["any", "bug", "ui"]

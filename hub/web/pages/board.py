@@ -6,7 +6,7 @@ from aiohttp import web
 
 from hub.control_plane.access import visible_project
 from hub.control_plane.actors import Actor
-from hub.control_plane.overviews import MOST_COUNTED
+from hub.control_plane.overviews import MOST_COUNTED, labels_in_use
 from hub.control_plane.tasks.bulk import change_tasks
 from hub.control_plane.tasks.editing import change_task
 from hub.control_plane.tasks.typed_filters import with_typed_filters
@@ -45,14 +45,17 @@ def _load(db: Db, actor: Actor, visit: Visit, fixed: dict[str, Any]) -> dict[str
         limit = min(max(visit.number(column), CARDS_AT_A_TIME), MOST_COUNTED)
         return query.model_copy(update={"limit": limit, **changes})
 
-    shown: dict[str, Any] = {"columns": [], "words": None, "problem": None}
     asked, presence = visit.filters(TaskQuery, **fixed), visit.hub.presence
+    shown: dict[str, Any] = {"columns": [], "words": None, "problem": None, "query": asked}
     try:
         query = with_typed_filters(db, actor, asked)
     except Invalid as half_typed:
         return shown | {"problem": half_typed.detail}
     if any(getattr(query, name) != value for name, value in fixed.items()):
         return shown | {"problem": "That filter leads outside this board."}
+    shown["query"] = query
+    if visit.request.headers.get("Hub-Menu") == "filter-label":
+        shown["all_labels"] = labels_in_use(db, actor, query)
     if query.q:
         results = load_results(db, actor, as_long_as_asked(query, "results"), presence)
         return shown | {"columns": results, "words": query.q, "mark": marker(query.q)}

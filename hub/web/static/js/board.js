@@ -3,7 +3,7 @@ import { submit } from "./forms.js";
 import { isBusy, step } from "./keys.js";
 import { openMenu } from "./overlays.js";
 import { refresh, visit } from "./page.js";
-import { aimBulkForms, cardOf, selectedCards } from "./selection.js";
+import { aimBulkForms, cardOf, moveWarning, selectedCards } from "./selection.js";
 
 const columnOf = (element) => element.closest?.("[data-column]");
 const moveForm = () => document.getElementById("move");
@@ -12,10 +12,7 @@ function aim(card) {
   const form = moveForm();
   form.elements.task_id.value = card.dataset.task;
   form.elements.version.value = card.dataset.version;
-  for (const choice of form.querySelectorAll("[name=status]")) {
-    const { warnOn, warning } = card.dataset;
-    choice.dataset.confirm = warnOn?.split(" ").includes(choice.value) ? warning : "";
-  }
+  for (const choice of form.querySelectorAll("[name=status]")) choice.dataset.confirm = moveWarning([card], choice.value);
   return form;
 }
 

@@ -1,5 +1,5 @@
 // Sends forms in the background, so that a refusal, or a lost connection, loses nothing typed.
-import { holdsDraft } from "./morph.js";
+import { holdsDraft, textFields } from "./morph.js";
 import { finish, refresh, show, toast, visit } from "./page.js";
 
 // The form, if any, that was taken and whose next page is loading.
@@ -22,7 +22,15 @@ function pointAtProblem(form) {
   (field ?? form.querySelector("[role=alert]"))?.focus();
 }
 
+/** Where a field starts empty again, as for the next comment, only what came after sending stays. */
+function dropSent(sent) {
+  for (const [field, text] of sent) {
+    if (text && !field.defaultValue && field.value.startsWith(text)) field.value = field.value.slice(text.length).trimStart();
+  }
+}
+
 async function send(form, submitter) {
+  const sent = new Map(textFields(form).map((field) => [field, field.value]));
   const data = new FormData(form, submitter);
   data.set("_page", location.pathname + location.search);
   const answer = await fetch(submitter?.getAttribute("formaction") ?? form.getAttribute("action"), {
@@ -35,16 +43,18 @@ async function send(form, submitter) {
     const target = new URL(next, location.href);
     if (target.href.split("#")[0] === location.href.split("#")[0]) {
       // The change is made; if the page can't be read now, the live stream catches up later.
-      await refresh({ submitted: form }).catch(() => {});
+      await refresh({ submitted: form, sent }).catch(() => {});
+      dropSent(sent);
     } else {
       leaving = form;
       location.assign(target);
     }
   } else if (answer.headers.get("Content-Type")?.startsWith("text/html")) {
     const html = await answer.text();
-    if (answer.ok) finish(form);
+    if (answer.ok) finish(form, sent);
     show(html, form);
-    if (!answer.ok) pointAtProblem(form);
+    if (answer.ok) dropSent(sent);
+    else pointAtProblem(form);
     document.querySelector("[data-shown-once]")?.focus();
   } else {
     toast(await answer.text(), "bad");
@@ -93,6 +103,23 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   form.requestSubmit(form.querySelector("[data-default]"));
 });
+
+// A link to a fuller form takes along what was typed. It may be too long for an address.
+document.addEventListener("click", (event) => {
+  const form = event.target.closest("a[data-carries]")?.closest("form");
+  if (!form || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  sessionStorage.setItem("carried", JSON.stringify([...new FormData(form)]));
+  leaving = form;
+});
+
+const fuller = document.querySelector("form[data-takes-carried]");
+if (fuller) {
+  for (const [name, value] of JSON.parse(sessionStorage.getItem("carried")) ?? []) {
+    const field = fuller.elements[name];
+    if (field?.matches?.(".input")) field.value = value;
+  }
+  sessionStorage.removeItem("carried");
+}
 
 addEventListener("pagehide", () => {
   if (leaving) finish(leaving);

@@ -7,6 +7,7 @@ import "./overlays.js";
 import "./palette.js";
 import "./tips.js";
 import { announceFlashes, refresh } from "./page.js";
+import { returnToPlace } from "./returning.js";
 import { keepTimes } from "./times.js";
 
 keepTimes();
@@ -28,3 +29,4 @@ if (scroller && !scroller.querySelector("[autofocus]")) {
   // Where a browser shows the page before this has run, someone may already be typing.
   if (document.activeElement === document.body) scroller.focus({ preventScroll: true });
 }
+returnToPlace();

@@ -27,6 +27,8 @@ function matches(old, fresh) {
   return old.nodeName === fresh.nodeName && idOf(old) === idOf(fresh);
 }
 
+export const textFields = (form) => [...form.querySelectorAll("textarea, input[type=text]")];
+
 export function holdsDraft(form) {
   return isInUse(form) && [...form.querySelectorAll("textarea")].some((area) => area.value.trim());
 }

@@ -1,5 +1,6 @@
 // Menus, dialogs and the small buttons that need a script.
-import { toast, visit } from "./page.js";
+import { textFields } from "./morph.js";
+import { refresh, toast, visit } from "./page.js";
 
 const MARGIN = 8;
 
@@ -17,13 +18,20 @@ export function openMenu(menu, anchor) {
   menu.showPopover();
   place(menu, anchor);
   (menu.querySelector(".menu-item[aria-current]") ?? menu.querySelector(".menu-item"))?.focus();
+  // The page is read again with all of this menu's choices, which are too costly for every load.
+  if (menu.hasAttribute("data-partial")) refresh({ background: true }).then(() => place(menu, anchor), () => {});
+}
+
+/** The values hold for this once, unless the dialog is left with a draft in it. */
+function preset(dialog, presets) {
+  const form = dialog.querySelector("form");
+  for (const [name, value] of new URLSearchParams(presets)) form.elements[name].value = value;
+  const forget = () => dialog.open || textFields(form).some((field) => field.value !== field.defaultValue) || form.reset();
+  dialog.addEventListener("close", forget, { once: true });
 }
 
 function openDialog(dialog, presets) {
-  for (const [name, value] of new URLSearchParams(presets)) {
-    const field = dialog.querySelector(`[name="${name}"]`);
-    if (field) field.value = value;
-  }
+  if (presets) preset(dialog, presets);
   dialog.showModal();
   dialog.querySelector(".dialog-body :is(.input, .button)")?.focus();
 }

@@ -25,18 +25,24 @@ export function show(html, submitted = null, turn = ++asked) {
   shown = Math.max(shown, turn);
   const fresh = new DOMParser().parseFromString(html, "text/html");
   const focused = document.activeElement?.id;
+  const typingIn = document.querySelector("textarea:focus");
+  const { top, bottom } = typingIn?.getBoundingClientRect() ?? {};
   announceFlashes(fresh);
   showTimes(fresh);
   document.title = fresh.title;
   morph(document.getElementById("page"), fresh.getElementById("page"), submitted);
   // A card that changed column is a new element with the same id.
   if (focused && document.activeElement === document.body) document.getElementById(focused)?.focus();
+  // What has appeared above must not push someone's typing out of sight.
+  if (bottom > 0 && top < innerHeight && typingIn.getBoundingClientRect().top !== top) typingIn.scrollIntoView({ block: "nearest" });
   document.dispatchEvent(new Event("hub:shown"));
 }
 
-/** Empties a form that the hub has taken. */
-export function finish(form) {
+/** Empties a form that the hub has taken, but for text that is no longer as it was `sent`. */
+export function finish(form, sent = new Map()) {
+  const typedSince = [...sent].filter(([field, text]) => field.value !== text).map(([field]) => [field, field.value]);
   form.reset();
+  for (const [field, text] of typedSince) field.value = text;
   form.removeAttribute("data-refused");
   form.closest("dialog")?.close();
 }
@@ -44,15 +50,18 @@ export function finish(form) {
 let sentAway = false;
 
 /** Resolves to false if the hub was too busy to answer. */
-export async function refresh({ background = false, submitted = null } = {}) {
+export async function refresh({ background = false, submitted = null, sent } = {}) {
   const turn = ++asked;
   let answer, html;
   try {
-    answer = await fetch(location.href, { headers: background ? { "Hub-Background": "1" } : {} });
+    const headers = new Headers(background ? { "Hub-Background": "1" } : {});
+    const menu = document.querySelector(".menu[data-partial]:popover-open");
+    if (menu) headers.set("Hub-Menu", menu.id);
+    answer = await fetch(location.href, { headers });
     html = await answer.text();
   } finally {
     // Not sooner, or the old values would show for a moment.
-    if (submitted) finish(submitted);
+    if (submitted) finish(submitted, sent);
   }
   if (answer.status >= 500 || answer.status === 429) return false;
   const overtaken = turn < shown;

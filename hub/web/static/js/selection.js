@@ -13,6 +13,13 @@ const allCards = () => [...document.querySelectorAll("[data-task]")];
 const bar = () => document.getElementById("bulk-bar");
 export const selectedCards = () => allCards().filter((card) => selected.has(card.dataset.task));
 
+/** What to ask before these cards go to that status, if anything. */
+export function moveWarning(cards, status) {
+  const warnings = cards.flatMap((card) => JSON.parse(card.dataset.warnings ?? "{}")[status] ?? []);
+  if (warnings.length < 2) return warnings.join("");
+  return `Agents' work on ${warnings.length} of these is running or awaits review. Moving them ends those runs and withdraws that work.`;
+}
+
 // The cards that an open menu or dialog is about.
 let aimedAt = [];
 
@@ -22,9 +29,12 @@ export function aimBulkForms(cards = aimedAt) {
     field.value = cards.map((card) => card.dataset.task).join(" ");
   }
   const running = cards.filter((card) => card.hasAttribute("data-running")).length;
-  const warning = running ? `An agent is working on ${running} of these. This ends that work.` : "";
-  for (const choice of document.querySelectorAll("#bulk-status .menu-item, #bulk-agent_id .menu-item")) {
-    choice.dataset.confirm = ["in_progress", "done"].includes(choice.value) ? "" : warning;
+  for (const choice of document.querySelectorAll("#bulk-agent_id .menu-item")) {
+    choice.dataset.confirm = running ? `An agent is working on ${running} of these. This ends that work.` : "";
+  }
+  for (const choice of document.querySelectorAll("#bulk-status .menu-item")) {
+    // A bulk edit accepts nothing, so Done needs no question.
+    choice.dataset.confirm = choice.value === "done" ? "" : moveWarning(cards, choice.value);
   }
 }
 
@@ -52,6 +62,11 @@ function select(cards, on = true) {
   }
   if (on && cards.some((card) => !selected.has(card.dataset.task))) toast(`At most ${MOST} tasks can be selected.`);
   paint();
+}
+
+function selectAllIn(list) {
+  select([...list.querySelectorAll("[data-task]")]);
+  if (selected.size < MOST && list.querySelector("[id^=more-]")) toast("Selected the tasks that have loaded. Scroll down for the rest.");
 }
 
 function toggle(card, fromLast) {
@@ -83,7 +98,7 @@ document.addEventListener("keydown", (event) => {
   const withControl = event.ctrlKey || event.metaKey;
   if (isBusy(event, { allowControl: event.key === "a" })) return;
   if (withControl) {
-    select([...(card?.closest("ul") ?? document).querySelectorAll("[data-task]")]);
+    selectAllIn(card?.closest("ul") ?? document);
   } else if (event.key === "Escape") {
     select(allCards(), false);
   } else if (card && event.key === "x") {

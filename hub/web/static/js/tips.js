@@ -3,30 +3,34 @@
 import { place } from "./overlays.js";
 
 let shown = null;
-let hiding;
+let waiting;
 
 function show(robot) {
-  clearTimeout(hiding);
   const tip = robot && document.getElementById(robot.dataset.tip);
   if (shown !== tip && shown?.matches(":popover-open")) shown.hidePopover();
   shown = tip;
-  if (!tip) return;
+  if (!tip || !robot.isConnected) return;
   tip.showPopover();
   place(tip, robot);
 }
 
+// Never at once: a closing menu hands the focus back, and no popover may open until it has closed.
+function showSoon(robot, delay = 0) {
+  clearTimeout(waiting);
+  waiting = setTimeout(show, delay, robot);
+}
+
 document.addEventListener("pointerover", ({ target }) => {
   const robot = target.closest("[data-tip]");
-  if (robot) return show(robot);
-  clearTimeout(hiding);
+  if (target.closest(".tip")) clearTimeout(waiting);
   // The pointer needs a moment to cross the gap.
-  if (shown && !target.closest(".tip")) hiding = setTimeout(show, 150, null);
+  else if (robot || shown) showSoon(robot, robot ? 0 : 150);
 });
 document.addEventListener("focusin", ({ target }) => {
   const byKeyboard = target.matches("[data-item]:focus-visible");
-  show(byKeyboard ? target.closest("li")?.querySelector("[data-tip]") : target.closest("[data-tip]"));
+  showSoon(byKeyboard ? target.closest("li")?.querySelector("[data-tip]") : target.closest("[data-tip]"));
 });
-document.addEventListener("keydown", ({ key }) => key === "Escape" && show(null));
+document.addEventListener("keydown", ({ key }) => key === "Escape" && showSoon(null));
 
 function follow() {
   if (shown?.isConnected) show(document.querySelector(`[data-tip="${shown.id}"]`));
