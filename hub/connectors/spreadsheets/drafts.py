@@ -77,15 +77,22 @@ def read_drafts(path: Path, options: ImportOptions) -> tuple[list[Draft], Import
     if report.sheets:
         report.warnings.append(f"Only the sheet “{name}” is read.")
     rows, header = sheets[name], headers[name]
-    if len(rows[header.row]) == 1 and any(len(row) > 1 for row in rows.values()):
-        # Under a single heading, a comma or a semicolon is part of the title.
+    if len(rows[header.row]) == 1 and any(any(row[1:]) for row in rows.values()):
+        report.warnings.append("There is one heading, so each whole line is read as a title.")
         rows = read_book(path.read_bytes(), one_column=True).sheets[name]
         header = find_header(rows, options)
-    if header.is_guessed and header.row != min(rows):
+    if header.row != min(rows):
         report.warnings.append(
             f"Row {header.row} is taken for the headings, so the rows above it are not read."
         )
-    return _Sheet(rows, header.row, options, report).drafts(), report
+    drafts = _Sheet(rows, header.row, options, report).drafts()
+    if header.rival:
+        report.headings.insert(0, header.rival[:500])
+        report.question = (
+            f"Which column holds the titles? Choose “{header.rival[:80]}” if it heads a plain "
+            f"list. If it only names the sheet, choose one of the headings in row {header.row}."
+        )
+    return drafts, report
 
 
 class _Sheet:

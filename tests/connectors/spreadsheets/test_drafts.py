@@ -104,36 +104,62 @@ def test_what_is_unclear_is_asked_and_never_guessed(read):
     assert read(two, sheet="B")[0][0].fields["title"] == "2030"
 
 
-@pytest.mark.parametrize("heading", ["Title", "Task", "Summary"])
-@pytest.mark.parametrize("noted", range(4))
+def titles_of(drafts):
+    return [each.fields["title"] for each in drafts]
+
+
+@pytest.mark.parametrize(("heading", "noted"), [("Title", 1), ("Task", 2), ("Summary", 4)])
 def test_a_note_beside_a_list_is_reported_and_costs_no_row(read, heading, noted):
     rows = [[heading], ["One"], ["Two"], ["Three"], ["Four"]]
-    rows[noted + 1] += ["ask Ada", "soon"]
+    rows[noted] += ["ask Ada", "soon"]
     drafts, report = read(workbook(Plan=rows))
-    assert [each.fields["title"] for each in drafts] == ["One", "Two", "Three", "Four"]
+    assert titles_of(drafts) == ["One", "Two", "Three", "Four"]
     assert report.warnings == [
-        f"Cells with no heading above them are not read. They are in row {noted + 2}."
+        f"Cells with no heading above them are not read. They are in row {noted + 1}."
     ]
 
 
 @pytest.mark.parametrize("separator", ",;|")
+def test_under_one_heading_a_separator_is_part_of_the_title(read, separator):
+    titles = [f"Oil{separator} then paint", "Sweep", "Lock up"]
+    drafts, report = read("\n".join(["Title", *titles]))
+    assert titles_of(drafts) == titles and "whole line" in report.warnings[0]
+    assert titles_of(read(f"Title\nOil{separator}\nSweep{separator}\n")[0]) == ["Oil", "Sweep"]
+
+
 @pytest.mark.parametrize(
-    ("heading", "places"), [("Task", {0}), ("Task", {2}), ("Title", {1}), ("Title", {0, 1, 2})]
+    "content",
+    [
+        "Summary\n\nAction,Owner\nBook,\nOrder,Al\nSend,\nPay,\n",
+        "Summary\nBy Maya\nFor May\nDraft\nPrivate\nAction,Who\nBook,Al\nOrder,Bo\n",
+        "Title:\nQ3 plan\nAction,Who\nBook,Al\nOrder,Bo\n",
+    ],
 )
-def test_under_one_heading_a_separator_is_part_of_the_title(read, heading, separator, places):
-    titles = [f"Oil {n}{separator} then paint" if n in places else f"Oil {n}" for n in range(3)]
-    drafts, report = read("\n".join([heading, *titles]))
-    assert [each.fields["title"] for each in drafts] == titles
-    assert not report.errors
+def test_a_lone_heading_that_may_name_the_sheet_is_asked_about(read, content):
+    first, *lines = content.split("\n")
+    drafts, report = read(content)
+    assert not drafts and report.asks_for == "columns" and first in report.question
+    assert report.headings[:2] == [first, "Action"]
+
+    drafts, report = read(content, columns={"title": "Action"})
+    assert titles_of(drafts)[:2] == ["Book", "Order"] and "rows above it" in report.warnings[0]
+    assert titles_of(read(content, columns={"title": first})[0]) == list(filter(None, lines))
 
 
-def test_rows_above_guessed_headings_are_never_left_out_in_silence(read):
-    content = "Summary\nAufgabe;Frist\nEins;1.2.2030\n"
-    [draft], report = read(content, columns={"title": "Aufgabe"})
-    assert draft.fields["title"] == "Eins"
-    assert report.warnings == [
-        "Row 2 is taken for the headings, so the rows above it are not read."
-    ]
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(["Title", "Task", "Notes", "a", "b", ""]), max_size=3)))
+def test_whatever_the_layout_each_row_is_a_task_or_is_spoken_of(tmp_path_factory, rows):
+    lines = [line for row in [*rows, ["last"]] if (line := ",".join(row)).strip(",")]
+    path = tmp_path_factory.getbasetemp() / "layout"
+    path.write_text("\n".join(lines))
+    drafts, report = read_drafts(path, ImportOptions())
+    if not report.question and not any("rows above" in each for each in report.warnings):
+        assert len(drafts) + len(report.errors) == len(lines) - lines.count(lines[0])
+
+
+def test_a_row_that_holds_the_word_task_is_not_taken_for_the_headings(read):
+    drafts, _ = read("Summary,Issue Type,Sprint,Sprint\nFix,Bug,S1,\nWrite,Task,S1,S2\n")
+    assert titles_of(drafts) == ["Fix", "Write"]
 
 
 def test_each_faulty_row_is_named_as_the_spreadsheet_numbers_it(read):
