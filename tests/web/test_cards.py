@@ -53,3 +53,10 @@ async def test_the_label_menu_lists_each_visible_label_once(org, visitor):
 
     assert await offered("/?label=chore") == ["any", "bug", "chore", "ui"]
     assert await offered("/projects/OPS?label=ui&priority=high") == ["any", "bug", "ui"]
+
+
+async def test_a_typed_filter_never_silently_overrules_a_menu(org, owner):
+    await org.task(title="Crash", labels=["bug"])
+    assert "disagree" in (await owner.get("/?q=label:bug&label=docs")).text
+    agreeing = "/?q=label:BUG+project:operations&label=bug&project_id=OPS"
+    assert "Crash" in (await owner.get(agreeing)).text

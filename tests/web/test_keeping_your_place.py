@@ -30,6 +30,18 @@ async def test_back_returns_to_the_card_that_was_opened(org, browse, address):
     await expect(card).not_to_be_in_viewport()
 
 
+async def test_back_leaves_groups_folded(org, browse):
+    await org.task(title="Later", status="backlog")
+    await org.task(title="Today")
+    page = await browse(org.owner, "/?view=list")
+    await page.locator("#group-backlog summary").click()
+    await page.get_by_role("link", name="Today").click()
+    await page.wait_for_url("**/OPS-2")
+    await page.go_back()
+    await expect(page.get_by_role("link", name="Today")).to_be_focused()
+    await expect(page.get_by_role("link", name="Later")).to_be_hidden()
+
+
 async def hold_posts(page):
     may_go_on = asyncio.Event()
 
@@ -38,7 +50,7 @@ async def hold_posts(page):
             await may_go_on.wait()
         await route.continue_()
 
-    await page.route(re.compile("/comments$|/projects/OPS/"), hold)
+    await page.route(re.compile("/comments$|/tasks$|/projects/OPS/"), hold)
     return may_go_on
 
 
@@ -64,6 +76,14 @@ async def test_what_is_typed_while_a_form_is_on_its_way_stays(org, browse):
     may_go_on.set()
     await expect(page.locator("#nav-projects")).to_contain_text("Opera")
     await expect(name).to_have_value("Opera house")
+
+    may_go_on.clear()
+    await page.goto(org.owner.url)
+    await page.keyboard.type("cOne\nTw")
+    may_go_on.set()
+    await expect(column(page, "todo")).to_contain_text("One")
+    await page.keyboard.type("o\n")
+    await expect(page.get_by_role("link", name="Two", exact=True)).to_be_visible()
 
 
 async def test_a_draft_stays_in_view_when_the_page_grows_above_it(org, browse):
@@ -99,3 +119,17 @@ async def test_a_new_task_starts_from_the_filters_and_its_draft_reaches_the_full
     assert task["labels"] == ["q3"]
     await page.goto(org.owner.url + "/tasks/new")
     await expect(page.get_by_label("Title")).to_have_value("")
+
+
+async def test_a_filter_that_was_removed_assigns_no_agent(org, browse):
+    await org.task()
+    page = await browse(org.owner, f"/?agent_id={org.agent['id']}")
+    dialog = page.locator("#new-task")
+    await page.keyboard.press("c")
+    await expect(dialog.get_by_label("Agent")).to_have_value(org.agent["id"])
+    await dialog.get_by_label("Priority").select_option("high")
+    await page.keyboard.press("Escape")
+    await page.get_by_role("button", name="Agent: Builder").click()
+    await page.get_by_role("link", name="Any").click()
+    await expect(column(page, "todo")).to_contain_text("OPS-1")
+    await expect(dialog.get_by_label("Agent")).to_have_value("")

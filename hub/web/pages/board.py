@@ -40,6 +40,13 @@ FILTERS = (
 )
 
 
+def _typed_against_a_menu(db: Db, actor: Actor, asked: TaskQuery, typed: TaskQuery) -> bool:
+    chosen = {name: value for name in FILTERS if name != "q" and (value := getattr(asked, name))}
+    if asked.project_id and asked.project_id != typed.project_id:
+        chosen["project_id"] = visible_project(db, actor, asked.project_id).id
+    return any(getattr(typed, name).casefold() != each.casefold() for name, each in chosen.items())
+
+
 def _load(db: Db, actor: Actor, visit: Visit, fixed: dict[str, Any]) -> dict[str, Any]:
     def as_long_as_asked(query: TaskQuery, column: str, **changes: Any) -> TaskQuery:
         limit = min(max(visit.number(column), CARDS_AT_A_TIME), MOST_COUNTED)
@@ -53,6 +60,8 @@ def _load(db: Db, actor: Actor, visit: Visit, fixed: dict[str, Any]) -> dict[str
         return shown | {"problem": half_typed.detail}
     if any(getattr(query, name) != value for name, value in fixed.items()):
         return shown | {"problem": "That filter leads outside this board."}
+    if _typed_against_a_menu(db, actor, asked, query):
+        return shown | {"problem": "A typed filter and a menu disagree. Clear one of them."}
     shown["query"] = query
     if visit.request.headers.get("Hub-Menu") == "filter-label":
         shown["all_labels"] = labels_in_use(db, actor, query)

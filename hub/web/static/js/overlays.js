@@ -22,16 +22,17 @@ export function openMenu(menu, anchor) {
   if (menu.hasAttribute("data-partial")) refresh({ background: true }).then(() => place(menu, anchor), () => {});
 }
 
-/** The values hold for this once, unless the dialog is left with a draft in it. */
-function preset(dialog, presets) {
-  const form = dialog.querySelector("form");
-  for (const [name, value] of new URLSearchParams(presets)) form.elements[name].value = value;
-  const forget = () => dialog.open || textFields(form).some((field) => field.value !== field.defaultValue) || form.reset();
-  dialog.addEventListener("close", forget, { once: true });
-}
+// Closed with no text in it, such a form goes back to the values that the page gives it.
+document.addEventListener("close", ({ target }) => {
+  const form = target.querySelector?.("dialog:not([open]) form[data-starts-afresh]");
+  if (form && textFields(form).every((field) => field.value === field.defaultValue)) form.reset();
+}, true);
 
 function openDialog(dialog, presets) {
-  if (presets) preset(dialog, presets);
+  for (const [name, value] of new URLSearchParams(presets)) {
+    const field = dialog.querySelector(`[name="${name}"]`);
+    if (field) field.value = value;
+  }
   dialog.showModal();
   dialog.querySelector(".dialog-body :is(.input, .button)")?.focus();
 }

@@ -44,7 +44,7 @@ export function finish(form, sent = new Map()) {
   form.reset();
   for (const [field, text] of typedSince) field.value = text;
   form.removeAttribute("data-refused");
-  form.closest("dialog")?.close();
+  if (!typedSince.length) form.closest("dialog")?.close();
 }
 
 let sentAway = false;
