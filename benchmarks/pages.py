@@ -33,6 +33,7 @@ from tests.databases import Postgres
 SIZES = (2_000, 100_000)
 ROUNDS = 45
 UNCOUNTED = "Dashboard, nothing remembered"
+ALL_LABELS = "Opening the Label menu"
 PAGES = {
     "Board of a project": "/projects/WEB",
     "Board of a team": "/teams/{team}",
@@ -41,6 +42,7 @@ PAGES = {
     "Board with a rare filter": "/?priority=urgent&label=a11y",
     "Board with a common label": "/?label=bug",
     "Board with an unused label": "/?label=zebra",
+    ALL_LABELS: "/",
     "Search for a key": "/?q=WEB-212",
     "Search for a common word": "/?q=test",
     "Search in comments": "/?q=legal+signed",
@@ -93,9 +95,10 @@ class Site:
         if page == UNCOUNTED:
             self.hub.provide(Tallies())
         path = PAGES[page].format(**self.names)
+        headers = {"Hub-Menu": "filter-label"} if page == ALL_LABELS else {}
         with patch.object(connection, "fetch", counted):
             started = time.process_time()
-            async with self.session.get(path, allow_redirects=False) as response:
+            async with self.session.get(path, headers=headers, allow_redirects=False) as response:
                 assert response.status == 200, path
                 await response.read()
             return time.process_time() - started, queries
