@@ -18,8 +18,8 @@ async def test_the_task_page_shows_the_holder_and_the_failed_claim_before_the_de
         assert words in holder
     [assessment] = page.tree.xpath("//*[starts-with(@id, 'assessment-')]")
     assert assessment.xpath(".//li[@class='failed']//span/text()") == [
-        "Checks pass",
-        "Claimed tests match the checks",
+        "Not met: Checks pass",
+        "Not met: Claimed tests match the checks",
     ]
     assert not assessment.xpath(".//b") and assessment.xpath("following-sibling::form")
 
