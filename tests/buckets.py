@@ -1,16 +1,14 @@
 """A throwaway SeaweedFS: a real S3-compatible server, on loopback, that checks signatures."""
 
-import contextlib
 import itertools
 import json
 import shutil
-import socket
 import subprocess
 
 import pytest
 from pydantic import SecretStr
 
-from tests.databases import wait_for_port
+from tests.databases import free_port, wait_for_port
 
 ACCESS_KEY, SECRET_KEY = "hub-tests", "a-secret-for-tests"
 _PORTS = [
@@ -25,9 +23,7 @@ class Seaweed:
         admin = {"name": "hub", "actions": ["Admin"]}
         admin["credentials"] = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
         (folder / "s3.json").write_text(json.dumps({"identities": [admin]}))
-        with contextlib.ExitStack() as held:
-            probes = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in _PORTS]
-            ports = {name: each.getsockname()[1] for name, each in zip(_PORTS, probes, strict=True)}
+        ports = {name: free_port() for name in _PORTS}
         self.process = subprocess.Popen(
             [
                 *("weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),

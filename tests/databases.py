@@ -24,8 +24,15 @@ NOT_DURABLE = ["-F", "--full_page_writes=off", "--wal_level=minimal", "--max_wal
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """One that stays free while a server starts or restarts, whatever other tests do meanwhile."""
+    # Below the range from which the system gives ports to clients and to servers on port 0.
+    for port in range(20_000, 32_000):
+        with contextlib.suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as claim:
+            claim.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+            claim.detach()  # The UDP port of that number keeps others off it until we exit.
+            return port
+    raise RuntimeError("No port is free.")
 
 
 def wait_for_port(port, process):

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
+from tests.databases import free_port
+
 # `.ci/installed` names a `hub` that was installed outside the checkout.
 _INSTALLED = os.environ.get("INSTALLED_HUB")
 HUB = [_INSTALLED] if _INSTALLED else [sys.executable, "-m", "hub"]
@@ -23,7 +25,7 @@ class HubProcess:
     """`with HubProcess(settings) as server:` has run `hub init` and is serving at `server.url`."""
 
     def __init__(self, settings, **env):
-        self.port = 0  # The system picks one at the first start, and a restart keeps it.
+        self.port = free_port()
         self._where = ["--data", str(settings.data)]
         self._env = environment(settings, **env)
 
@@ -45,7 +47,6 @@ class HubProcess:
             announced = printed.readline()
         assert announced, f"{serve} exited with {self.process.wait()}"
         self.url = announced.split()[-1]
-        self.port = urlsplit(self.url).port
 
     def kill(self):
         self.process.kill()
