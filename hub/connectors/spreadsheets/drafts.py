@@ -65,7 +65,8 @@ class _Faulty(Exception):
 
 def read_drafts(path: Path, options: ImportOptions) -> tuple[list[Draft], ImportReport]:
     """The drafts come after their parents and blockers."""
-    sheets, warnings = read_book(path.read_bytes())
+    data = path.read_bytes()
+    sheets, warnings = read_book(data)
     report = ImportReport(warnings=warnings, sheets=list(sheets) if len(sheets) > 1 else [])
     headers = {name: find_header(rows, options) for name, rows in sheets.items()}
     likely = [name for name in sheets if headers[name].names_a_title] or list(sheets)
@@ -79,7 +80,7 @@ def read_drafts(path: Path, options: ImportOptions) -> tuple[list[Draft], Import
     rows, header = sheets[name], headers[name]
     if len(rows[header.row]) == 1 and any(any(row[1:]) for row in rows.values()):
         report.warnings.append("There is one heading, so each whole line is read as a title.")
-        rows = read_book(path.read_bytes(), one_column=True).sheets[name]
+        rows = read_book(data, one_column=True).sheets[name]
         header = find_header(rows, options)
     if header.row != min(rows):
         report.warnings.append(

@@ -40,10 +40,8 @@ FILTERS = (
 )
 
 
-def _typed_against_a_menu(db: Db, actor: Actor, asked: TaskQuery, typed: TaskQuery) -> bool:
+def _typed_against_a_menu(asked: TaskQuery, typed: TaskQuery) -> bool:
     chosen = {name: value for name in FILTERS if name != "q" and (value := getattr(asked, name))}
-    if asked.project_id and asked.project_id != typed.project_id:
-        chosen["project_id"] = visible_project(db, actor, asked.project_id).id
     return any(getattr(typed, name).casefold() != each.casefold() for name, each in chosen.items())
 
 
@@ -53,6 +51,8 @@ def _load(db: Db, actor: Actor, visit: Visit, fixed: dict[str, Any]) -> dict[str
         return query.model_copy(update={"limit": limit, **changes})
 
     asked, presence = visit.filters(TaskQuery, **fixed), visit.hub.presence
+    if asked.project_id and "project_id" not in fixed:  # The address may give its key.
+        asked.project_id = visible_project(db, actor, asked.project_id).id
     shown: dict[str, Any] = {"columns": [], "words": None, "problem": None, "query": asked}
     try:
         query = with_typed_filters(db, actor, asked)
@@ -60,7 +60,7 @@ def _load(db: Db, actor: Actor, visit: Visit, fixed: dict[str, Any]) -> dict[str
         return shown | {"problem": half_typed.detail}
     if any(getattr(query, name) != value for name, value in fixed.items()):
         return shown | {"problem": "That filter leads outside this board."}
-    if _typed_against_a_menu(db, actor, asked, query):
+    if _typed_against_a_menu(asked, query):
         return shown | {"problem": "A typed filter and a menu disagree. Clear one of them."}
     shown["query"] = query
     if visit.request.headers.get("Hub-Menu") == "filter-label":
