@@ -16,6 +16,7 @@ from hub.control_plane.tasks.queries import (
 )
 from hub.protocol.base import MAX_PAGE_SIZE, PageQuery
 from hub.protocol.tasks import TaskQuery
+from hub.protocol.words import STATUS_NAMES
 from hub.store.statements import Statement, among, sql
 from hub.store.tables.people import Project
 from hub.store.tables.runs import Submission
@@ -119,6 +120,8 @@ def _label_lists(filters: tuple[str, ...]) -> Statement[list[str]]:
     of_each_kind = (
         select(func.min(Task.id))
         .where(*filter_conditions(filters), Task.label_keys.is_not(None))
+        # With each status named, the index can pass over the archived tasks.
+        .where(Task.status.in_(list(STATUS_NAMES)))
         .group_by(Task.label_keys)
     )
     return sql(select(Task.labels).where(Task.id.in_(of_each_kind)))
