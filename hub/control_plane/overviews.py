@@ -117,14 +117,21 @@ def board_column(db: Db, actor: Actor, query: TaskQuery, skip: int) -> tuple[lis
 @cache
 def _label_lists(filters: tuple[str, ...]) -> Statement[list[str]]:
     """The index tells which tasks have the same labels, so only one of each kind is read."""
-    of_each_kind = (
-        select(func.min(Task.id))
+    kinds = (
+        select(Task.project_id, Task.label_keys)
+        .distinct()
         .where(*filter_conditions(filters), Task.label_keys.is_not(None))
         # With each status named, the index can pass over the archived tasks.
         .where(Task.status.in_(list(STATUS_NAMES)))
-        .group_by(Task.label_keys)
+        .subquery()
     )
-    return sql(select(Task.labels).where(Task.id.in_(of_each_kind)))
+    of_that_kind = (
+        select(Task.labels)
+        .where(Task.label_keys == kinds.c.label_keys, Task.project_id == kinds.c.project_id)
+        .order_by(Task.id.desc())
+        .limit(1)
+    )
+    return sql(select(of_that_kind.scalar_subquery()).select_from(kinds))
 
 
 def labels_in_use(db: Db, actor: Actor, query: TaskQuery) -> list[str]:

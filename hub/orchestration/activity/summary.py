@@ -40,12 +40,9 @@ def get_activity(db: Db, actor: Actor, hub: Hub, query: ActivityQuery) -> Activi
     zone = ZoneInfo(query.time_zone or db.get(Organization, actor.org_id).time_zone)
     today, scope = db.now.astimezone(zone).date(), set(project_ids)
     days = [today - timedelta(days=back) for back in reversed(range(query.days))]
-    counted = hub.service(Tallies).by_day(db, actor.org_id, [_midnight(day, zone) for day in days])
-    by_day = {
-        day: [each for each in tallies if each.project_id in scope]
-        for day, tallies in zip(days, counted, strict=True)
-    }
-    everything = [tally for each in by_day.values() for tally in each]
+    midnights = [_midnight(day, zone) for day in days]
+    by_day = hub.service(Tallies).by_day(db, actor.org_id, project_ids, midnights)
+    everything = [tally for each in by_day for tally in each]
     serving = {each.id for each in visible_agents(db, actor) if _may_work_in(each, scope)}
     runtimes = [
         each
@@ -69,7 +66,7 @@ def get_activity(db: Db, actor: Actor, hub: Hub, query: ActivityQuery) -> Activi
         approvals=count_approvals(db, actor, query.project_id and project_ids[0]),
         proposals=present.count_proposals(db, actor.org_id, project_ids),
         ended=endings(everything),
-        days=[Day(day=day, **dict(endings(each))) for day, each in by_day.items()],
+        days=[Day(day=day, **dict(endings(each))) for day, each in zip(days, by_day, strict=True)],
         agents=_busiest(everything, working),
         projects=present.open_work(db, project_ids),
         budgets=[

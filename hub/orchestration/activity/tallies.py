@@ -1,4 +1,4 @@
-"""The outcome history, counted by project and agent.
+"""The outcome history, counted by agent for some of the projects.
 
 The history is append-only, so a stretch of the past is counted once and remembered. A dashboard
 that is open all day then reads only the last minutes, however much work the days held.
@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import cache
+from hashlib import sha256
 from itertools import pairwise, takewhile, zip_longest
 from threading import Lock
 from typing import Any, NamedTuple
@@ -17,7 +18,8 @@ from sqlalchemy import Select, bindparam, func, literal_column, select, true, un
 
 from hub.protocol.activity import Endings
 from hub.store.schema import Moment
-from hub.store.statements import Statement, sql
+from hub.store.statements import Statement, among, sql
+from hub.store.tables.agents import Agent
 from hub.store.tables.routing import Outcome
 from hub.store.transaction import Db
 
@@ -27,7 +29,6 @@ MOST_REMEMBERED = 50_000
 
 
 class Tally(NamedTuple):
-    project_id: str
     agent_id: str
     runs: int
     seconds: float
@@ -52,45 +53,56 @@ _COUNTS = (
     func.count(Outcome.score),
     func.coalesce(func.sum(Outcome.score), 0.0),
 )
-_IN_ORGANIZATION = (Outcome.org_id == bindparam("org_id"), Outcome.kind != "selection")
+_COUNTED = (
+    Outcome.org_id == bindparam("org_id"),
+    # With each agent named, the index gives the rows already grouped.
+    among(Outcome.agent_id, "agent_ids"),
+    # Not the bare column, or PostgreSQL reads the stretch once for each project.
+    among(func.coalesce(Outcome.project_id, ""), "project_ids"),
+    Outcome.kind != "selection",
+)
+_AGENT_IDS = sql(select(Agent.id).where(Agent.org_id == bindparam("org_id")))
 
 
 @cache
 def _by_stretch(count: int) -> Statement[Any]:
     """For `count` stretches in a row. Each begins at its `edge`, and the last has no end.
 
-    Grouping each by itself takes SQLite little more than half the time of grouping them all.
+    Each is grouped by itself, since grouping them all at once would take a sort.
     """
     edges = [bindparam(f"edge_{n}", type_=Moment) for n in range(count)]
     parts: list[Select[*tuple[Any, ...]]] = [
-        select(literal_column(str(n)), Outcome.project_id, Outcome.agent_id, *_COUNTS)
-        .where(*_IN_ORGANIZATION, Outcome.created_at >= start)
+        select(literal_column(str(n)), Outcome.agent_id, *_COUNTS)
+        .where(*_COUNTED, Outcome.created_at >= start)
         .where(true() if end is None else Outcome.created_at < end)
-        .group_by(Outcome.project_id, Outcome.agent_id)
+        .group_by(Outcome.agent_id)
         for n, (start, end) in enumerate(zip_longest(edges, edges[1:]))
     ]
     return sql(union_all(*parts))
 
 
 class Tallies:
-    """They cover a whole organization: the caller keeps those of the projects that it may show."""
+    """Viewers who see the same projects share them."""
 
     def __init__(self) -> None:
-        self._settled: LRUCache[tuple[str, datetime, datetime], list[Tally]] = LRUCache(
+        self._settled: LRUCache[tuple[bytes, datetime, datetime], list[Tally]] = LRUCache(
             MOST_REMEMBERED, getsizeof=lambda tallies: min(len(tallies) + 1, MOST_REMEMBERED)
         )
         self._lock = Lock()
 
-    def by_day(self, db: Db, org_id: str, midnights: list[datetime]) -> list[list[Tally]]:
-        """For the days that begin then, of which the last is today. It takes one query."""
+    def by_day(
+        self, db: Db, org_id: str, project_ids: list[str], midnights: list[datetime]
+    ) -> list[list[Tally]]:
+        """For the days that begin then, of which the last is today. It takes two queries."""
+        scope = sha256(" ".join(sorted(project_ids)).encode()).digest()
         settled = (db.now - SETTLES_IN).replace(second=0, microsecond=0)
         # With an edge at the hour, a minute's passing has only that hour counted again.
         within = (each for each in (settled.replace(minute=0), settled) if each > midnights[0])
         edges = sorted({*midnights, *within})
-        keys = [(org_id, start, end) for start, end in pairwise(edges) if end <= settled]
+        keys = [(scope, start, end) for start, end in pairwise(edges) if end <= settled]
         with self._lock:
             stretches = [self._settled[e] for e in takewhile(self._settled.__contains__, keys)]
-        stretches += _read(db, org_id, edges[len(stretches) :])
+        stretches += _read(db, org_id, project_ids, edges[len(stretches) :])
         with self._lock:
             self._settled.update(zip(keys, stretches, strict=False))
         days: list[list[Tally]] = [[] for _ in midnights]
@@ -99,10 +111,11 @@ class Tallies:
         return days
 
 
-def _read(db: Db, org_id: str, edges: list[datetime]) -> list[list[Tally]]:
+def _read(db: Db, org_id: str, project_ids: list[str], edges: list[datetime]) -> list[list[Tally]]:
     stretches: list[list[Tally]] = [[] for _ in edges]
+    ids = {"agent_ids": db.all(_AGENT_IDS, org_id=org_id), "project_ids": project_ids}
     params = {f"edge_{n}": edge for n, edge in enumerate(edges)}
-    for number, *counts in db.all(_by_stretch(len(edges)), org_id=org_id, **params):
+    for number, *counts in db.all(_by_stretch(len(edges)), org_id=org_id, **ids, **params):
         stretches[number].append(Tally(*counts))
     return stretches
 
@@ -111,7 +124,7 @@ def endings(tallies: Iterable[Tally]) -> Endings:
     kept = list(tallies)
     if not kept:
         return Endings()
-    total = Tally("", "", *map(sum, list(zip(*kept, strict=True))[2:]))
+    total = Tally("", *map(sum, list(zip(*kept, strict=True))[1:]))
     return Endings(
         finished=total.finished,
         with_caveats=total.with_caveats,

@@ -20,7 +20,7 @@ class RuntimeClaim(OrgRow):
 
 
 # With these in its index, the dashboard counts outcomes without reading their rows.
-_TALLIED = ("kind", "result", "caveats", "credit", "score", "seconds")
+_TALLIED = ("project_id", "kind", "result", "caveats", "credit", "score", "seconds")
 
 
 class Outcome(OrgRow):
@@ -30,7 +30,7 @@ class Outcome(OrgRow):
     __table_args__ = (
         Index(None, "agent_id", "id"),
         Index(None, "task_id", "id"),
-        Index("ix_outcomes_tallied", "org_id", "created_at", "project_id", "agent_id", *_TALLIED),
+        Index("ix_outcomes_tallied", "org_id", "agent_id", "created_at", *_TALLIED),
     )
 
     kind: Mapped[OutcomeKind]

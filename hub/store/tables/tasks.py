@@ -21,6 +21,9 @@ class Task(OrgRow):
         Index("ix_tasks_board", "project_id", "status", "archived_at", "updated_at", *_FILTERED),
         partial_index("ix_tasks_look_at", "org_id", "look_at", where="look_at IS NOT NULL"),
         partial_index("ix_tasks_parent_id", "parent_id", where="parent_id IS NOT NULL"),
+        partial_index(
+            "ix_tasks_labelled", "label_keys", "project_id", "id", where="label_keys IS NOT NULL"
+        ),
         CheckConstraint("status != 'done' OR NOT needs_review", name="reviewed_before_done"),
     )
 

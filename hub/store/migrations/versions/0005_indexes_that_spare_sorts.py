@@ -1,0 +1,23 @@
+"""Lets the dashboard and the Label menu group rows without sorting them."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    op.drop_index("ix_outcomes_tallied")
+    tallied = ["project_id", "kind", "result", "caveats", "credit", "score", "seconds"]
+    op.create_index(
+        "ix_outcomes_tallied", "outcomes", ["org_id", "agent_id", "created_at", *tallied]
+    )
+    labelled = sa.text("label_keys IS NOT NULL")
+    op.create_index(
+        "ix_tasks_labelled",
+        "tasks",
+        ["label_keys", "project_id", "id"],
+        sqlite_where=labelled,
+        postgresql_where=labelled,
+    )
