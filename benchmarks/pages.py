@@ -42,6 +42,7 @@ PAGES = {
     "Board with a rare filter": "/?priority=urgent&label=a11y",
     "Board with a common label": "/?label=bug",
     "Board with an unused label": "/?label=zebra",
+    "Board with typed filters": "/?q=priority:high,urgent+-label:bug+no:agent",
     ALL_LABELS: "/",
     "Search for a key": "/?q=WEB-212",
     "Search for a common word": "/?q=test",

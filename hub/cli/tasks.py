@@ -122,6 +122,7 @@ def create(url: str, project: str, agent: str | None, **given: Any) -> Any:
 @click.option("--accountable", help="An e-mail address, a name, or me.")
 @click.option("--priority")
 @click.option("-l", "--label")
+@click.option("-f", "--filter", "filters", help="Such as 'status:todo,backlog -label:bug'.")
 @click.option("--archived", is_flag=True, help="List the archive instead.")
 @click.option("-n", "--limit", type=click.IntRange(0), help="0 for all. 50, or all with --json.")
 def list_tasks(url: str, words: tuple[str, ...], limit: int | None, **given: Any) -> Any:
@@ -138,7 +139,7 @@ def list_tasks(url: str, words: tuple[str, ...], limit: int | None, **given: Any
         if next(found, None):
             click.echo(f"These are the newest {limit}. Use --limit 0 for all.", err=True)
         if not tasks and any(":" in word for word in words):
-            return "No tasks have those words. Give a filter as an option, such as --status todo."
+            return "No tasks have those words. Give a filter as an option: --filter status:todo."
         return text.task_table(tasks, _names(url)) if tasks else "No tasks match."
 
     return tasks, table

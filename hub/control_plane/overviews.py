@@ -1,7 +1,7 @@
 """Reads that gather what one screen shows, each in a fixed number of statements."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 from sqlalchemy import Integer, bindparam, desc, func, select, true
 
@@ -9,6 +9,7 @@ from hub.control_plane import access
 from hub.control_plane.actors import Actor
 from hub.control_plane.paging import Listing
 from hub.control_plane.tasks.queries import (
+    MOST_SHAPES,
     filter_conditions,
     filter_values,
     project_conditions,
@@ -74,7 +75,7 @@ class Timeline:
     submissions: list[Submission]
 
 
-@cache
+@lru_cache(MOST_SHAPES)
 def _column(filters: tuple[str, ...], on_sqlite: bool) -> Statement[tuple[Task, int]]:
     """One pass finds the page and the count, since a rare filter makes it a long one."""
     counted = bindparam("counted", type_=Integer)
@@ -114,7 +115,7 @@ def board_column(db: Db, actor: Actor, query: TaskQuery, skip: int) -> tuple[lis
     return [task for task, _ in rows[: query.limit]], count, len(rows) == limit
 
 
-@cache
+@lru_cache(MOST_SHAPES)
 def _label_lists(filters: tuple[str, ...]) -> Statement[list[str]]:
     """The index tells which tasks have the same labels, so only one of each kind is read."""
     kinds = (

@@ -84,6 +84,9 @@ class TaskQuery(PageQuery):
     accountable_id: Id | None = None
     parent_id: Id | None = None
     label: Label | None = None
+    filters: Name | None = Field(
+        default=None, description="As typed in a search: `status:todo,backlog -label:bug no:agent`."
+    )
     q: Name | None = Field(default=None, description="Words in its key, its text or a comment.")
     archived: bool | None = Field(
         default=None,

@@ -87,7 +87,9 @@ def test_a_due_day_is_local_however_it_is_spelt():
 @sqlite_only
 async def test_a_filter_typed_as_in_the_web_app_is_explained(org, run):
     await org.task()
-    assert "--status todo" in await run("list", "status:todo")
+    assert "--filter status:todo" in await run("list", "status:todo")
+    assert "OPS-1" in await run("list", "--filter", "-status:cancelled")
+    assert "No tasks" in await run("list", "-f", "status:cancelled")
 
 
 @sqlite_only

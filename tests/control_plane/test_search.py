@@ -143,7 +143,7 @@ async def test_filters_can_be_typed(org):
     for text, why in {
         "gate status:in": "could be several. Choose from: In progress, In review.",
         "gate agent:nobody": "matches nothing. Choose from: Builder.",
-        "gate priority:high priority:low": "Give priority: once",
+        "gate priority:high priority:low": "put a comma between them",
         "status:todo": "at least one word",
     }.items():
         assert why in (await org.owner.get("/tasks/search", 422, q=text))["detail"]

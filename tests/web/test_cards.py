@@ -57,6 +57,24 @@ async def test_the_label_menu_lists_each_visible_label_once(org, visitor):
 
 async def test_a_typed_filter_never_silently_overrules_a_menu(org, owner):
     await org.task(title="Crash", labels=["bug"])
-    assert "disagree" in (await owner.get("/?q=label:bug&label=docs")).text
+    assert "No task fits" in (await owner.get("/?q=label:bug&label=docs")).text
     agreeing = "/?q=label:BUG+project:operations&label=bug&project_id=OPS"
     assert "Crash" in (await owner.get(agreeing)).text
+
+
+async def test_a_board_has_the_columns_and_cards_that_its_filters_leave(org, owner):
+    await org.task(title="Crash", labels=["bug"])
+    await org.task(title="Wording", labels=["docs"], status="backlog")
+    await org.task(title="Bare", status="in_progress")
+
+    async def seen(path):
+        tree = (await owner.get(path)).tree
+        titles = tree.xpath("//*[@data-item]//text()[normalize-space()]")
+        return tree.xpath("//@data-column"), sorted(titles)
+
+    two = ["backlog", "todo"]
+    assert await seen("/?q=status:todo,backlog") == (two, ["Crash", "Wording"])
+    assert await seen("/projects/OPS?q=status:todo,backlog+-label:bug") == (two, ["Wording"])
+    assert await seen("/?view=list&q=no:label") == (["in_progress"], ["Bare"])
+    assert await seen("/?status=todo&q=-status:todo") == ([], [])
+    assert "is not a filter" in (await owner.get("/?filters=crash")).text

@@ -1,16 +1,18 @@
 """Reading tasks."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, bindparam, select
+from sqlalchemy import ColumnElement, SQLColumnExpression, bindparam, func, or_, select
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
 from hub.control_plane.paging import Listing
 from hub.control_plane.tasks.execution import execution_states
 from hub.control_plane.tasks.text_index import index_query, matching_texts
+from hub.control_plane.tasks.typed_filters import Clause, clauses_of
 from hub.protocol.base import Page
 from hub.protocol.tasks import TaskQuery, TaskView
 from hub.store.label_keys import label_key
@@ -20,6 +22,9 @@ from hub.store.tables.tasks import Task
 from hub.store.tables.teams import Team, TeamProject
 from hub.store.transaction import Db
 from hub.store.words import beginnings
+
+# Statements are kept by which filters they take, and typed ones combine without end.
+MOST_SHAPES = 256
 
 
 def _has_words(name: str, *, on_sqlite: bool) -> ColumnElement[bool]:
@@ -76,13 +81,37 @@ def filter_values(
     if query.team_id:
         access.owned(db, actor, Team, query.team_id, "team_id")
     if query.label:
-        filters["label"] = f"%{label_key(query.label)}%"
+        filters["label"] = _label_pattern(query.label)
     if query.q and match_text:
         filters["fts5_query" if db.is_sqlite else "tsquery"] = index_query(db, beginnings(query.q))
     with_archived = query.archived or query.deleted or query.q or query.parent_id
     if query.archived is False or not with_archived:
         filters["not_archived"] = True
-    return filters
+    return filters | dict(_clause_values(clauses_of(db, actor, query)))
+
+
+def _label_pattern(label: str) -> str:
+    return label and f"%{label_key(label)}%"
+
+
+def _clause_values(clauses: list[Clause]) -> Iterator[tuple[str, str]]:
+    """Each value's name says all that `_clause_conditions` needs to know."""
+    for number, (field, values, negated, _) in enumerate(clauses):
+        for place, value in enumerate(values):
+            name = f"{'none' if negated else 'any'}__{field}__{number}__{place}"
+            yield name, _label_pattern(value) if field == "label" else value
+
+
+def _clause_conditions(filters: tuple[str, ...]) -> Iterator[ColumnElement[bool]]:
+    names = (name for name in filters if "__" in name)
+    for (wanted, field, _), its_names in groupby(names, lambda name: name.split("__")[:3]):
+        values = [text_param(name) for name in its_names]
+        # Never NULL, so that "not Ada's" includes nobody's.
+        if field == "label":
+            fits = or_(*(func.coalesce(Task.label_keys, "").like(each) for each in values))
+        else:
+            fits = func.coalesce(getattr(Task, field), "").in_(values)
+        yield fits if wanted == "any" else ~fits
 
 
 def filter_conditions(filters: tuple[str, ...]) -> list[ColumnElement[bool]]:
@@ -102,12 +131,13 @@ def project_conditions(
 
 def task_conditions(filters: tuple[str, ...]) -> list[ColumnElement[bool]]:
     conditions = [_FILTERS[name] for name in filters if name in _FILTERS]
+    conditions += _clause_conditions(filters)
     if "deleted" not in filters and "not_archived" not in filters:
         conditions.append(Task.deleted_at.is_(None))
     return conditions
 
 
-@cache
+@lru_cache(MOST_SHAPES)
 def _listing(filters: tuple[str, ...], newest_first: bool) -> Listing[Task]:
     return Listing(
         select(Task).where(*filter_conditions(filters)), Task.id, newest_first=newest_first

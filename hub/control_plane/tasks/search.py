@@ -6,7 +6,7 @@ of words there, then the same two anywhere.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import (
@@ -23,7 +23,12 @@ from sqlalchemy import (
 
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
-from hub.control_plane.tasks.queries import filter_conditions, filter_values, task_views
+from hub.control_plane.tasks.queries import (
+    MOST_SHAPES,
+    filter_conditions,
+    filter_values,
+    task_views,
+)
 from hub.control_plane.tasks.text_index import (
     index_query,
     matches_unindexed,
@@ -31,7 +36,7 @@ from hub.control_plane.tasks.text_index import (
     matching_texts,
     text_id,
 )
-from hub.control_plane.tasks.typed_filters import with_typed_filters
+from hub.control_plane.tasks.typed_filters import statuses_left, with_typed_filters
 from hub.errors import Invalid
 from hub.protocol.base import Page
 from hub.protocol.board import MOST_RESULTS, TaskHit, TaskSearch
@@ -104,7 +109,7 @@ def _best_texts(
     whole = phrases(query.q or "")
     asked = [index_query(db, w, in_title=t) for t in (True, False) for w in (whole, begun)]
     params = filters | access.viewer(actor) | dict(zip(_TIERS, asked, strict=True))
-    among_open = query.status in OPEN
+    among_open = set(statuses_left(db, actor, query)) <= set(OPEN)
     statement, limit = _tiers(tuple(filters), db.is_sqlite, among_open), count * TEXTS_PER_TASK
     while True:
         rows = db.all(statement, limit=limit, **params)
@@ -116,7 +121,7 @@ def _best_texts(
         limit *= 10  # A long thread has filled the rows.
 
 
-@cache
+@lru_cache(MOST_SHAPES)
 def _tiers(filters: tuple[str, ...], on_sqlite: bool, among_open: bool) -> Statement[Any]:
     """Both databases read a union's parts in turn, and stop at its limit."""
     conditions, limit = filter_conditions(filters), bindparam("limit", type_=Integer)

@@ -9,7 +9,7 @@ from hub.control_plane.actors import Actor
 from hub.control_plane.overviews import MOST_COUNTED, labels_in_use
 from hub.control_plane.tasks.bulk import change_tasks
 from hub.control_plane.tasks.editing import change_task
-from hub.control_plane.tasks.typed_filters import with_typed_filters
+from hub.control_plane.tasks.typed_filters import statuses_left, with_typed_filters
 from hub.control_plane.teams import get_team
 from hub.errors import Invalid
 from hub.protocol.board import BulkChange
@@ -30,6 +30,7 @@ pages.nav("My tasks", "/mine", icon="user", group="work", order=20, key="g m")
 CARDS_AT_A_TIME = 25
 FILTERS = (
     "q",
+    "filters",
     "status",
     "priority",
     "agent_id",
@@ -38,11 +39,6 @@ FILTERS = (
     "project_id",
     "parent_id",
 )
-
-
-def _typed_against_a_menu(asked: TaskQuery, typed: TaskQuery) -> bool:
-    chosen = {name: value for name in FILTERS if name != "q" and (value := getattr(asked, name))}
-    return any(getattr(typed, name).casefold() != each.casefold() for name, each in chosen.items())
 
 
 def _load(db: Db, actor: Actor, visit: Visit, fixed: dict[str, Any]) -> dict[str, Any]:
@@ -56,19 +52,15 @@ def _load(db: Db, actor: Actor, visit: Visit, fixed: dict[str, Any]) -> dict[str
     shown: dict[str, Any] = {"columns": [], "words": None, "problem": None, "query": asked}
     try:
         query = with_typed_filters(db, actor, asked)
+        statuses = statuses_left(db, actor, query)
     except Invalid as half_typed:
         return shown | {"problem": half_typed.detail}
-    if any(getattr(query, name) != value for name, value in fixed.items()):
-        return shown | {"problem": "That filter leads outside this board."}
-    if _typed_against_a_menu(asked, query):
-        return shown | {"problem": "A typed filter and a menu disagree. Clear one of them."}
     shown["query"] = query
     if visit.request.headers.get("Hub-Menu") == "filter-label":
         shown["all_labels"] = labels_in_use(db, actor, query)
     if query.q:
         results = load_results(db, actor, as_long_as_asked(query, "results"), presence)
         return shown | {"columns": results, "words": query.q, "mark": marker(query.q)}
-    statuses = [query.status] if query.status else STATUS_NAMES
     queries = {status: as_long_as_asked(query, status, status=status) for status in statuses}
     return shown | {"columns": load_columns(db, actor, queries, visit.number("skip"), presence)}
 
