@@ -131,8 +131,10 @@ def _send_on(tx: Tx, notification: Notification, chosen: NotificationChannels) -
 
 
 def still_to_send(db: Db, notification_id: str) -> tuple[Notification, Person] | None:
-    """Nothing, if the person has meanwhile left or lost sight of the project or the task."""
-    notification = db.get(Notification, notification_id)
+    """Nothing, if the person has meanwhile left, lost sight of the task, or handed it on."""
+    notification = db.find(Notification, notification_id)
+    if notification is None:
+        return None
     person = db.get(Person, notification.person_id)
     if notification.task_id and db.get(Task, notification.task_id).deleted_at:
         return None

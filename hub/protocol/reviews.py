@@ -164,7 +164,7 @@ class ReviewStatus(View):
     """Who holds a task's review."""
 
     state: Literal["not_in_review", "with_a_person", "queued", "reviewing", "escalated"]
-    holder_id: str | None = Field(description="The orchestrator, or the accountable person.")
+    holder_id: str | None = Field(description="The orchestrator, or the person who was asked.")
     runtime_id: str | None = None
     attempt: int = Field(description="The latest submission's number.")
     returns: int = Field(description="Automated returns since a person last stepped in.")

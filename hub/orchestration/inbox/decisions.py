@@ -26,12 +26,22 @@ MAX_OF_A_KIND = 100
 MAX_EXCERPT_CHARS = 4000
 
 
-def _told(topic: Topic, since_id: Any) -> ColumnElement[bool]:
+def _asks(topic: Topic, since_id: Any) -> ColumnElement[bool]:
+    return (Notification.id > func.coalesce(since_id, "")) & has_topic(topic)
+
+
+# Of a task and one of its notifications.
+ASKS_FOR_REVIEW = (Task.status == "in_review") & _asks("reviews", Task.submission_id)
+ASKS_FOR_ANSWER = (
+    (Task.status == "in_progress")
+    & Task.question_id.is_not(None)
+    & _asks("questions", Task.question_id)
+)
+
+
+def _told(asks: ColumnElement[bool]) -> ColumnElement[bool]:
     return Task.project_id.in_(access.VISIBLE_PROJECT_IDS) & exists().where(
-        Notification.person_id == bindparam("viewer_id"),
-        Notification.task_id == Task.id,
-        Notification.id > func.coalesce(since_id, ""),
-        has_topic(topic),
+        Notification.person_id == bindparam("viewer_id"), Notification.task_id == Task.id, asks
     )
 
 
@@ -45,12 +55,12 @@ _REVIEWS = sql(
     _with_comment(Submission.id)
     .outerjoin(Submission, (Submission.id == Task.submission_id) & (Submission.state == "pending"))
     .outerjoin(Comment, Comment.id == Submission.comment_id)
-    .where(Task.status == "in_review", _told("reviews", Task.submission_id))
+    .where(Task.status == "in_review", _told(ASKS_FOR_REVIEW))
 )
 _QUESTIONS = sql(
     _with_comment(Task.question_id)
     .join(Comment, Comment.id == Task.question_id)
-    .where(Task.status == "in_progress", _told("questions", Task.question_id))
+    .where(Task.status == "in_progress", _told(ASKS_FOR_ANSWER))
 )
 _PROPOSALS = sql(
     select(Proposal, Task.key)
@@ -59,7 +69,7 @@ _PROPOSALS = sql(
         Proposal.org_id == bindparam("org_id"),
         Proposal.state == "pending",
         Task.deleted_at.is_(None),
-        _told("proposals", Proposal.id),
+        _told(_asks("proposals", Proposal.id)),
     )
     .order_by(Proposal.id)
     .limit(MAX_OF_A_KIND)

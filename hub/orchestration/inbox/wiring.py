@@ -6,7 +6,7 @@ from hub.control_plane.connections import ConnectionKind
 from hub.control_plane.hub import Hub
 from hub.control_plane.notifications import BY_EMAIL, notify
 from hub.control_plane.responsible import answerable_for
-from hub.orchestration.inbox import mail
+from hub.orchestration.inbox import handing_on, mail
 from hub.orchestration.inbox.password_resets import RESET_MAIL, PasswordResets
 from hub.store.tables.system import Event
 from hub.store.tables.tasks import Task
@@ -27,6 +27,9 @@ def install(hub: Hub) -> None:
     hub.provide(resets)
     hub.outbox.handle(RESET_MAIL, resets.send)
     hub.on("proposal.created", _tell_of_proposal)
+    hub.on("task.updated", handing_on.after_reassigning)
+    for kind in handing_on.LOSSES:
+        hub.on(kind, handing_on.after_a_loss)
 
 
 def _tell_of_proposal(tx: Tx, event: Event) -> None:

@@ -18,6 +18,7 @@ from hub.control_plane.tasks.editing import INSTRUCTION_FIELDS
 from hub.control_plane.tasks.instructions import on_older_instructions
 from hub.control_plane.tasks.reviews import pending_submission
 from hub.errors import Invalid
+from hub.orchestration.inbox.handing_on import reviewer_of
 from hub.orchestration.review import choices
 from hub.protocol.reviews import ProjectReview, ProjectReviewChange, ReviewStatus
 from hub.protocol.words import WaitingOn
@@ -159,7 +160,7 @@ def review_status(db: Db, actor: Actor, task_id: str) -> ReviewStatus:
         status.state, status.holder_id = "queued", agent_id
     else:
         status.state = "escalated" if task.waiting_on else "with_a_person"
-        status.holder_id = task.accountable_id
+        status.holder_id = reviewer_of(db, task)
         return status
     status.max_returns = rules_of(db, task.org_id, status.holder_id).max_returns
     return status
