@@ -121,9 +121,10 @@ def _label_lists(filters: tuple[str, ...]) -> Statement[list[str]]:
     kinds = (
         select(Task.project_id, Task.label_keys)
         .distinct()
-        .where(*filter_conditions(filters), Task.label_keys.is_not(None))
-        # With each status named, the index can pass over the archived tasks.
-        .where(Task.status.in_(list(STATUS_NAMES)))
+        # Not IS NOT NULL, which would let the index of labels serve it, with a read for each task.
+        .where(*filter_conditions(filters), func.coalesce(Task.label_keys, "") != "")
+        # With each status named, the board's index can pass over the archived tasks.
+        .where(Task.status.in_(list(STATUS_NAMES)) if "not_archived" in filters else true())
         .subquery()
     )
     of_that_kind = (
