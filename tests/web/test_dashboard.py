@@ -34,3 +34,15 @@ async def test_each_empty_chart_offers_a_first_step(owner):
     for chart in ("state", "outcomes", "decisions", "quality", "active", "timeline"):
         [first_step] = tree.xpath(f"//*[@id='{chart}']//*[@class='quiet-empty']/a/@href")
         await owner.get(first_step)
+
+
+async def test_reviewing_starts_in_the_project_shown_and_a_leaver_is_marked(org, owner):
+    ada = await org.add_person(name="Ada")
+    await org.owner.post("/projects", name="Website", key="WEB")
+    await org.in_review()
+    await org.in_review(project_id="WEB", accountable_id=ada.id)
+    await org.owner.patch(f"/people/{ada.id}", active=False)
+    page = await owner.get("/dashboard?project_id=WEB")
+    assert "Ada (deactivated)" in page.text
+    [start] = page.tree.xpath("//a[text()='Start reviewing']/@href")
+    assert "WEB-1" in (await owner.get(start)).tree.findtext(".//title")

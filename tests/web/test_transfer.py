@@ -81,6 +81,8 @@ async def test_an_admin_resets_deactivates_and_finds_it_in_the_audit_log(org, br
         await page.get_by_role("button", name="Manage <img").press("Enter")
         await page.locator(f"#manage-{person.id}").get_by_text(action).click()
         await page.locator("#confirm [value=yes]").press("Enter")
+        if action == "Reset password":
+            await expect(page.locator("[data-shown-once]")).to_contain_text(f"Link for {HOSTILE}")
         await expect(page.locator("#shown-once")).to_contain_text("?reset")
     await expect(page.locator("#people")).to_contain_text("Deactivated")
     await look(page)

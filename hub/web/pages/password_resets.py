@@ -2,9 +2,11 @@
 
 from aiohttp import web
 
+from hub.control_plane.access import owned
 from hub.control_plane.accounts.passwords import reset_password
 from hub.orchestration.inbox.password_resets import PasswordResets
 from hub.protocol.accounts import Forgotten
+from hub.store.tables.people import Person
 from hub.web.routing import Pages
 from hub.web.visit import Visit
 
@@ -26,4 +28,5 @@ async def ask(visit: Visit) -> web.Response:
 @pages.post("/people/{person}/reset-password", audience="admin")
 async def reset(visit: Visit) -> web.Response:
     link = await visit.write(reset_password, visit.params["person"], visit.hub.settings.base_url)
-    return visit.show_once("/people", ("Link to choose a new password", link))
+    person = await visit.read(owned, Person, visit.params["person"])
+    return visit.show_once("/people", (f"Link for {person.name} to choose a new password", link))

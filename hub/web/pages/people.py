@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from hub.control_plane.access import owned
 from hub.control_plane.accounts import invitations
 from hub.control_plane.accounts.credentials import create_sign_in_link
 from hub.control_plane.accounts.identities import all_identities
@@ -9,6 +10,7 @@ from hub.control_plane.accounts.people import all_people, change_person
 from hub.protocol.accounts import NewInvitation, PersonChange
 from hub.protocol.base import MAX_PAGE_SIZE, PageQuery
 from hub.store.tables.identities import Identity
+from hub.store.tables.people import Person
 from hub.web.routing import Pages
 from hub.web.visit import Visit
 
@@ -56,4 +58,5 @@ async def sign_in_link(visit: Visit) -> web.Response:
     link = await visit.write(
         create_sign_in_link, visit.params["person"], visit.hub.settings.base_url
     )
-    return visit.show_once("/people", ("One-time sign-in link", link))
+    person = await visit.read(owned, Person, visit.params["person"])
+    return visit.show_once("/people", (f"One-time sign-in link for {person.name}", link))
