@@ -198,3 +198,7 @@ class EventView(View):
     actor_name: str
     data: dict[str, Any]
     created_at: datetime
+
+
+class AuditEntry(EventView):
+    names: dict[str, str] = Field(default={}, description="What the ids in `data` are called now.")

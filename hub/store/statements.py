@@ -184,6 +184,27 @@ def among(column: SQLColumnExpression[Any], name: str) -> ColumnElement[bool]:
     return _Among(column, bindparam(name, type_=Json))
 
 
+class _LikeAny(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_LikeAny, "sqlite")
+def _like_any_on_sqlite(element: _LikeAny, compiler: SQLCompiler, **options: Any) -> str:
+    text, patterns = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"EXISTS (SELECT 1 FROM json_each({patterns}) WHERE {text} LIKE value)"
+
+
+@compiles(_LikeAny)
+def _like_any_on_postgresql(element: _LikeAny, compiler: SQLCompiler, **options: Any) -> str:
+    text, patterns = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"{text} LIKE ANY(ARRAY(SELECT json_array_elements_text(({patterns})::text::json)))"
+
+
+def like_any(text: SQLColumnExpression[str], name: str) -> ColumnElement[bool]:
+    """As `among`, for a list of LIKE patterns."""
+    return _LikeAny(text, bindparam(name, type_=Json))
+
+
 def any_row(rows: Select[str]) -> ColumnElement[bool]:
     """EXISTS over a large table, which PostgreSQL may otherwise answer by hashing all of it."""
     return rows.limit(literal_column("1")).scalar_subquery().is_not(None)

@@ -109,11 +109,24 @@ def plainly(value: object) -> str:
     return "none" if value is None else str(value)
 
 
-def gist(data: dict[str, Any]) -> str:
-    """An event's data on one line, leaving out ids."""
-    said = [
-        f"{name.replace('_', ' ')}: {plainly(value)[:GIST_CHARS]}"
-        for name, value in data.items()
-        if value is not None and not name.endswith("_id")
-    ]
+def _with_names(value: Any, names: dict[str, str]) -> Any:
+    if isinstance(value, list):
+        return [_with_names(each, names) for each in value]
+    if isinstance(value, dict):
+        return {
+            re.sub("_id(s?)$", r"\1", key).replace("_", " "): _with_names(each, names)
+            for key, each in value.items()
+        }
+    return names.get(value, value) if isinstance(value, str) else value
+
+
+def gist(data: dict[str, Any], names: dict[str, str]) -> str:
+    """An event's data on one line. An id gives way to its name, and is left out if it has none."""
+    shown = {
+        key: value
+        for key, value in data.items()
+        if value is not None and (not key.endswith("_id") or str(value) in names)
+        if key != "name" or value not in names.values()
+    }
+    said = [f"{k}: {plainly(each)[:GIST_CHARS]}" for k, each in _with_names(shown, names).items()]
     return " · ".join(said) or "Details"

@@ -5,8 +5,8 @@ from hub.control_plane.accounts.passwords import Passwords, reset_password
 from hub.control_plane.actors import Actor
 from hub.control_plane.hub import Hub
 from hub.protocol.accounts import (
+    AuditEntry,
     AuditQuery,
-    EventView,
     InvitationView,
     NewInvitation,
     NewPassword,
@@ -36,7 +36,7 @@ def change_settings(tx: Tx, actor: Actor, body: SettingsChange) -> SettingsView:
 
 
 @routes.get("/audit", long=True)
-def read_audit_log(db: Db, actor: Actor, query: AuditQuery) -> Page[EventView]:
+def read_audit_log(db: Db, actor: Actor, query: AuditQuery) -> Page[AuditEntry]:
     """Newest first. For admins."""
     return audit.list_audit(db, actor, query)
 

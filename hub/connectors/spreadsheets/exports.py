@@ -110,6 +110,7 @@ def _audit(db: Db, actor: Actor, query: AuditExport) -> Batch:
         (
             *(each.created_at, each.actor_name, each.actor_kind, each.actor_id, each.kind),
             *(tasks.get(each.task_id, [each.task_id])[0], to_json(each.data).decode(), each.id),
+            ", ".join(f"{name} ({row_id})" for row_id, name in each.names.items()),
         )
         for each in page.items
     ]
@@ -128,7 +129,9 @@ OUTCOMES = Export(
     f"When{IN_UTC},Task,Title,Agent,Kind,Result,Credit,Caveats,Seconds,Reviewer",
     _outcomes,
 )
-AUDIT = Export("audit", f"When{IN_UTC},Who,Kind of actor,Actor ID,What,Task,Details,ID", _audit)
+AUDIT = Export(
+    "audit", f"When{IN_UTC},Who,Kind of actor,Actor ID,What,Task,Details,ID,Names", _audit
+)
 
 
 class Exports:
