@@ -122,7 +122,7 @@ def create(url: str, project: str, agent: str | None, **given: Any) -> Any:
 @click.option("--accountable", help="An e-mail address, a name, or me.")
 @click.option("--priority")
 @click.option("-l", "--label")
-@click.option("-f", "--filter", "filters", help="Such as 'status:todo,backlog -label:bug'.")
+@click.option("-f", "--filter", "filters", multiple=True, help="Such as no:agent or -label:bug.")
 @click.option("--archived", is_flag=True, help="List the archive instead.")
 @click.option("-n", "--limit", type=click.IntRange(0), help="0 for all. 50, or all with --json.")
 def list_tasks(url: str, words: tuple[str, ...], limit: int | None, **given: Any) -> Any:
@@ -131,6 +131,7 @@ def list_tasks(url: str, words: tuple[str, ...], limit: int | None, **given: Any
         limit = 0 if click.get_current_context().params["as_json"] else 50
     given["agent_id"] = _find(url, "/agents", "handle", given.pop("agent"))
     given["accountable_id"] = _find(url, "/people", "email", given.pop("accountable"))
+    given["filters"] = " ".join(given["filters"]) or None
     page_size = limit + 1 if 0 < limit < PAGE_SIZE else PAGE_SIZE
     found = items(url, "/tasks", q=" ".join(words), newest_first=True, limit=page_size, **given)
     tasks = list(islice(found, limit or None))
@@ -138,8 +139,8 @@ def list_tasks(url: str, words: tuple[str, ...], limit: int | None, **given: Any
     def table() -> str:
         if next(found, None):
             click.echo(f"These are the newest {limit}. Use --limit 0 for all.", err=True)
-        if not tasks and any(":" in word for word in words):
-            return "No tasks have those words. Give a filter as an option: --filter status:todo."
+        if not tasks and any(":" in word for word in (*words, given["label"] or "")):
+            return "No tasks match. Give a filter as an option: --filter status:todo."
         return text.task_table(tasks, _names(url)) if tasks else "No tasks match."
 
     return tasks, table

@@ -89,7 +89,8 @@ async def test_a_filter_typed_as_in_the_web_app_is_explained(org, run):
     await org.task()
     assert "--filter status:todo" in await run("list", "status:todo")
     assert "OPS-1" in await run("list", "--filter", "-status:cancelled")
-    assert "No tasks" in await run("list", "-f", "status:cancelled")
+    assert "No tasks" in await run("list", "-f", "status:cancelled", "-f", "project:OPS")
+    assert "--filter" in await run("list", "-label:bug")
 
 
 @sqlite_only

@@ -42,8 +42,10 @@ def clause(dice, name):
     if name in ("label", "agent") and dice.random() < 0.3:
         return f"{sign}no:{name}", lambda its: bool(its[name]) == bool(sign)
     values = dice.sample(VALUES[name], dice.choice([1, 2]))
-    typed = ",".join(each.upper() if each.isalpha() else f'"{each}"' for each in values)
-    return f"{sign}{name}:{typed}", lambda its: set(values).isdisjoint(its[name]) == bool(sign)
+    gap = dice.choice(["", " "])
+    spelled = f",{gap}".join(each.upper() if each.isalpha() else f'"{each}"' for each in values)
+    typed = f"{sign}{name}:{gap}{spelled}"
+    return typed, lambda its: set(values).isdisjoint(its[name]) == bool(sign)
 
 
 async def test_lists_and_searches_give_the_tasks_that_the_filters_mean(org):
@@ -72,6 +74,14 @@ async def test_a_typed_filter_narrows_a_parameter_and_never_replaces_it(org):
     assert await found(q='gate -label:"ui', filters="label:bug,") == ["OPS-1"]
 
 
+async def test_a_half_typed_filter_takes_nothing_from_the_next(org):
+    await org.task(labels=["bug"])
+    await org.owner.patch(f"/tasks/{(await org.task(labels=['bug']))['id']}", status="cancelled")
+    await org.owner.post("/tasks/OPS-2/archive")
+    for typed, key in (("label:bug,  -status:done", "OPS-1"), ("label:  archived:yes", "OPS-2")):
+        assert [each["key"] for each in await org.owner.items("/tasks", filters=typed)] == [key]
+
+
 async def test_a_hidden_project_is_not_named_or_reached(org):
     await org.owner.post("/projects", name="Merger", key="SEC", private=True)
     await org.task(project_id="SEC")
@@ -88,7 +98,8 @@ async def test_a_hidden_project_is_not_named_or_reached(org):
         ("no:owner", "Choose from: agent, label"),
         ("no:agent,label", "takes one value"),
         ("no:agent agent:builder", "No task fits both"),
-        ("archived:yes", "parameter of its own"),
+        ("status:todo,-done", "minus in front"),
+        ("label:-bug", "minus in front"),
         ("label:" + ",".join(map(str, range(21))), "at most 20 values"),
     ],
 )

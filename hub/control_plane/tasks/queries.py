@@ -74,6 +74,10 @@ def list_tasks(db: Db, actor: Actor, query: TaskQuery) -> Page[TaskView]:
 def filter_values(
     db: Db, actor: Actor, query: TaskQuery, *, match_text: bool = True
 ) -> dict[str, Any]:
+    clauses = clauses_of(db, actor, query)
+    for each in clauses:
+        if each.field == "archived":
+            query = query.model_copy(update={"archived": each.values[0] != each.negated})
     names = ("project_id", "team_id", *_FILTERS)
     filters = {name: value for name in names if (value := getattr(query, name, None))}
     if query.project_id:
@@ -87,7 +91,7 @@ def filter_values(
     with_archived = query.archived or query.deleted or query.q or query.parent_id
     if query.archived is False or not with_archived:
         filters["not_archived"] = True
-    return filters | dict(_clause_values(clauses_of(db, actor, query)))
+    return filters | dict(_clause_values([e for e in clauses if e.field != "archived"]))
 
 
 def _label_pattern(label: str) -> str:

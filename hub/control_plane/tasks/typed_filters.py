@@ -46,9 +46,12 @@ _FILTERS: dict[str, tuple[str, Callable[[Db, Actor], Choices]]] = {
     "no": ("", lambda *_: (("agent_id", ("agent",)), ("label", ("label", "labels")))),
 }
 _VALUE = re.compile(r'["“]([^"”]*)["”]?|([^\s,]+)')
+_NAME = "|".join([*_FILTERS, "label"])
+# People put a space after a colon or a comma.
+_GAP = rf"(?:\s++(?!-?(?:{_NAME}):))?"
 # A quoted phrase comes first, so that a filter's name inside one stays text.
 _TYPED = re.compile(
-    rf'["“][^"”]*["”]|(?<!\S)(-?)({"|".join([*_FILTERS, "label"])}):((?:{_VALUE.pattern}|,)*)', re.I
+    rf'["“][^"”]*["”]|(?<!\S)(-?)({_NAME}):{_GAP}((?:{_VALUE.pattern}|,{_GAP})*)', re.I
 )
 
 
@@ -58,9 +61,7 @@ def with_typed_filters(db: Db, actor: Actor, query: TaskQuery) -> TaskQuery:
     found: dict[str, Any] = {}
     rest = []
     for field, (value, *more), negated, text in clauses:
-        if field == "archived":
-            found[field] = value != negated
-        elif more or negated or not value or field in found or getattr(query, field):
+        if more or negated or not value or field in found or getattr(query, field):
             rest.append(text)
         else:
             found[field] = value
@@ -74,8 +75,6 @@ def clauses_of(db: Db, actor: Actor, query: TaskQuery) -> list[Clause]:
     if words:
         known = ", ".join(f"{name}:" for name in sorted([*_FILTERS, "label"]))
         raise Invalid(f"“{words}” is not a filter. They begin with {known}", field="filters")
-    if any(each.field == "archived" for each in clauses):
-        raise Invalid("Give `archived` as a parameter of its own.", field="filters")
     return clauses
 
 
@@ -96,6 +95,8 @@ def _read(db: Db, actor: Actor, text: str, source: str) -> tuple[list[Clause], s
         if not typed[2]:
             return typed[0]
         name, negated = typed[2].lower(), bool(typed[1])
+        if any(bare.startswith("-") for _, bare in _VALUE.findall(typed[3])):
+            raise Invalid(f"Put the minus in front, as in -{name}:value.", field=source)
         given = ["".join(each).strip() for each in _VALUE.findall(typed[3])]
         values = [each for each in given if each.removeprefix("@")]
         # With its quotes closed, so that another may follow it.

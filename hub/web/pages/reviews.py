@@ -7,11 +7,10 @@ from hub.connectors.backlog.offers import prepare_accept
 from hub.control_plane.access import visible_project, visible_task
 from hub.control_plane.overviews import count_reviews, failed_checks, waiting_reviews
 from hub.control_plane.tasks.instructions import on_older_instructions
-from hub.control_plane.tasks.queries import find_tasks
 from hub.control_plane.tasks.reviews import get_submission, review_task
 from hub.protocol.backlog import AcceptWithJira
 from hub.protocol.base import PageQuery
-from hub.protocol.tasks import Review, TaskQuery
+from hub.protocol.tasks import Review
 from hub.web.directory import load_directory
 from hub.web.routing import Pages
 from hub.web.visit import Visit
@@ -38,11 +37,7 @@ async def reviews_page(visit: Visit) -> web.Response:
 
 @pages.get("/reviews/next")
 async def next_review(visit: Visit) -> web.Response:
-    """The one after the task named by `cursor`, or else the first, from `project_id` if given."""
-    if visit.query.get("project_id"):
-        in_review = visit.filters(TaskQuery, status="in_review", limit=1)
-        if tasks := (await visit.read_long(find_tasks, in_review))[0]:
-            return visit.done(f"/tasks/{tasks[0].key}")
+    """The one after the task named by `cursor`, or else the first."""
     after = visit.filters(PageQuery, limit=1)
     for query in (after, PageQuery(limit=1)):
         reviews, _ = await visit.read(waiting_reviews, query)
