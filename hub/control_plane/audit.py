@@ -56,7 +56,9 @@ def list_audit(db: Db, actor: Actor, query: AuditQuery) -> Page[AuditEntry]:
         escaped = word.replace("/", "//").replace("%", "/%").replace("_", "/_")
         filters[f"word{number}"] = f"%{escaped}%"
         # WEB-36 is another task than WEB-364.
-        filters[f"key{number}"] = escaped if word[-1].isdigit() else f"%{escaped}%"
+        is_whole = re.search(r"-\d+$", word)
+        filters[f"key{number}"] = escaped if is_whole else f"%{escaped}%"
+        filters[f"longer{number}"] = f"{escaped}_%" if is_whole else " "
         filters[f"named{number}"] = named[number]
     page = listing.page(db, query, AuditEntry.model_validate, org_id=actor.org_id, **filters)
     _add_names(db, actor, page.items)
@@ -76,7 +78,8 @@ def _listing(filters: tuple[str, ...], in_a_name: tuple[bool, ...]) -> Listing[E
     wanted = [_FILTERS[name] for name in filters]
     wanted += [
         or_(
-            _WORDS.like(text_param(f"word{number}"), escape="/"),
+            _WORDS.like(text_param(f"word{number}"), escape="/")
+            & func.coalesce(_TASK_KEY, "").not_like(text_param(f"longer{number}"), escape="/"),
             _TASK_KEY.like(text_param(f"key{number}"), escape="/"),
             *([like_any(_DATA, f"named{number}")] if is_in_a_name else []),
         )

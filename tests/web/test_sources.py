@@ -38,6 +38,19 @@ async def test_the_task_page_tells_what_changed_since_the_agent_read_it(
     await page.locator("#sources .receipts").get_by_text("Changed since").wait_for()
 
 
+@sqlite_only
+async def test_a_review_never_folds_away_a_source_that_changed(org, browse, run, jira, clock):
+    for number in range(70, 77):
+        jira.service.add_issue(f"OPS-{number}", "Keys")
+        await run.attach(jira.service.address(f"OPS-{number}"))
+    await run.sources()
+    await org.runtime.submit(run.claim, "Rotated the keys.")
+    jira.service.edit("OPS-70", description=paragraphs("Another plan"))
+    clock.advance(61)
+    page = await browse(org.owner, run.task_path)
+    await page.locator("[id^=read-]").get_by_text("Changed since").wait_for()
+
+
 async def test_a_scope_is_enabled_only_after_its_exposure_is_shown(org, owner, wiki):
     await org.add_person("viewer", name="Otto")
     wiki.service.add_space("HR")
