@@ -3,7 +3,7 @@
 import pytest
 
 from tests.connectors.proposals.desk import Desk
-from tests.orchestrators import submitted
+from tests.orchestrators import CLEAN, submitted
 from tests.standins.jira import Jira
 
 
@@ -57,11 +57,27 @@ async def test_the_boards_owner_gets_them_from_someone_who_can_no_longer_act(org
         change = {"role": "viewer"} if loss == "viewer" else {"active": False}
         await org.owner.patch(f"/people/{ada.id}", **change)
     assert await waiting_for(org.owner) == (1, 1) and await holder(org, keys[0]) == org.owner.id
+    waiting = (await org.owner.get("/activity"))["waiting"]
+    assert [each["id"] for party in waiting for each in party["on"]] == [org.owner.id] * 2
+    if loss != "deactivated":
+        assert await waiting_for(ada) == (0, 0)
 
     await org.owner.patch("/projects/OPS", name="Renamed")
     assert len(await org.owner.items("/notifications")) == 2
     await reassign(org, keys, bo)
     assert await waiting_for(bo) == (1, 1) and await holder(org, keys[0]) == bo.id
+    assert await waiting_for(org.owner) == (0, 0)
+
+
+async def test_one_that_the_creator_stood_in_for_goes_along_too(org):
+    ada, bo = await org.add_person(), await org.add_person()
+    claim = await org.running(accountable_id=ada.id)
+    await org.owner.patch(f"/people/{ada.id}", role="viewer")
+    await org.runtime.submit(claim, CLEAN)
+    await org.owner.patch(f"/people/{ada.id}", role="member")
+    assert await holder(org, "OPS-1") == org.owner.id
+    await reassign(org, ["OPS-1"], bo)
+    assert await waiting_for(bo) == (1, 0) and await holder(org, "OPS-1") == bo.id
 
 
 async def test_what_was_decided_is_not_asked_again(org):

@@ -41,6 +41,8 @@ async def test_reviewing_starts_in_the_project_shown_and_a_leaver_is_marked(org,
     await org.owner.post("/projects", name="Website", key="WEB")
     await org.in_review()
     await org.in_review(project_id="WEB", accountable_id=ada.id)
+    failing = await org.running(project_id="WEB", accountable_id=ada.id)
+    await org.runtime.under(failing, "fail", reason="No disk")
     await org.owner.patch(f"/people/{ada.id}", active=False)
     page = await owner.get("/dashboard?project_id=WEB")
     assert "Ada (deactivated)" in page.text

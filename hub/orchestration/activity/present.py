@@ -7,6 +7,7 @@ from typing import get_args
 from sqlalchemy import bindparam, case, exists, func, select
 
 from hub.control_plane.runs.presence import Presence
+from hub.orchestration.inbox.handing_on import asked_by_task, holder_among
 from hub.protocol.activity import Holder, NamedTask, Party, ProjectWork, Stage, Waiting, Working
 from hub.protocol.words import OPEN
 from hub.store.schema import Moment
@@ -35,6 +36,7 @@ _STAGE = case(
 _STAGED = sql(
     select(
         _STAGE,
+        Task.id,
         Task.accountable_id,
         func.coalesce(_REVIEWER, Task.orchestrator_id),
         Task.key,
@@ -87,11 +89,14 @@ def working(db: Db, org_id: str, project_ids: list[str], presence: Presence) -> 
     return sorted(found, key=lambda e: e.progress.at if e.progress else e.started_at, reverse=True)
 
 
-def stages(db: Db, project_ids: list[str]) -> tuple[dict[Stage, int], list[Waiting]]:
+def stages(db: Db, org_id: str, project_ids: list[str]) -> tuple[dict[Stage, int], list[Waiting]]:
     counts: Counter[Stage] = Counter()
     held: dict[Stage, dict[str | None, list[tuple[datetime, str]]]] = defaultdict(dict)
-    for stage, person, orchestrator, key, since in db.all(_STAGED, project_ids=project_ids):
+    asked = asked_by_task(db, org_id)
+    staged = db.all(_STAGED, project_ids=project_ids)
+    for stage, task_id, accountable_id, orchestrator, key, since in staged:
         counts[stage] += 1
+        person = holder_among(asked[task_id], accountable_id)
         holder = orchestrator if stage == "orchestrators" else person
         held[stage].setdefault(holder, []).append((since, key))
     waiting = [

@@ -55,7 +55,7 @@ def get_activity(db: Db, actor: Actor, hub: Hub, query: ActivityQuery) -> Activi
     else:
         spent = hub.service(Spending).on(db, actor.org_id, project_ids)
     working = present.working(db, actor.org_id, project_ids, hub.presence)
-    stages, waiting = present.stages(db, project_ids)
+    stages, waiting = present.stages(db, actor.org_id, project_ids)
     return Activity(
         time_zone=zone.key,
         runtimes=len(runtimes),

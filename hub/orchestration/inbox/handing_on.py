@@ -1,7 +1,9 @@
 """Passes on an open review, question or proposal when whoever was asked no longer has it."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
+from itertools import filterfalse
 
 from sqlalchemy import ColumnElement, bindparam, select, union_all
 
@@ -39,33 +41,55 @@ _OF_ORGANIZATION = _open_asks(
 
 
 def reviewer_of(db: Db, task: Task) -> str:
-    """Of those who were asked and can still act, its accountable person or else the first."""
-    asks = db.all(_OF_TASK, org_id=task.org_id, task_id=task.id)
-    asked = [each.person_id for each in asks if topic_of(each.kind) == "reviews"]
-    able = able_to_act(db, asked, task.project_id)
-    if task.accountable_id in able:
-        return task.accountable_id
-    return min(able, key=asked.index) if able else answerable_for(db, task)[0]
+    asked = _who_was_asked(db.all(_OF_TASK, org_id=task.org_id, task_id=task.id))
+    return holder_among(asked[task.id], task.accountable_id)
+
+
+def asked_by_task(db: Db, org_id: str) -> dict[str, list[str]]:
+    """Who has each open review or question in their Inbox."""
+    return _who_was_asked(db.all(_OF_ORGANIZATION, org_id=org_id))
+
+
+def holder_among(asked: list[str], accountable_id: str) -> str:
+    return asked[0] if asked and accountable_id not in asked else accountable_id
+
+
+def _who_was_asked(asks: list[Notification]) -> dict[str, list[str]]:
+    asked = defaultdict(list)
+    for each in asks:
+        if each.task_id and topic_of(each.kind) != "proposals":
+            asked[each.task_id].append(each.person_id)
+    return asked
 
 
 def after_reassigning(tx: Tx, event: Event) -> None:
     if not (change := event.data["changes"].get("accountable_id")):
         return
-    former = change["from"]
-    others_stood_in = not able_to_act(tx, [former], event.project_id)
+    others_stood_in = not able_to_act(tx, [change["from"]], event.project_id)
+
+    def keeps(ask: Notification) -> bool:
+        if others_stood_in:
+            return ask.person_id == change["to"] or ask.kind.endswith(".reminder")
+        return bool(ask.person_id != change["from"])
+
     for asks in _by_decision(tx.all(_OF_TASK, org_id=event.org_id, task_id=event.task_id)):
-        theirs = [each for each in asks if each.person_id == former]
-        for each in theirs:
-            tx.delete(each)
-        if theirs or others_stood_in:
-            _ask_again(tx, asks[0], {each.person_id for each in asks} - {former})
+        _ask_again(tx, asks[0], _withdraw_others(tx, asks, keeps))
 
 
 def after_a_loss(tx: Tx, event: Event) -> None:
-    can_act = cache(lambda person_id, project_id: able_to_act(tx, [person_id], project_id))
+    can_act = cache(lambda person_id, project_id: bool(able_to_act(tx, [person_id], project_id)))
     for asks in _by_decision(tx.all(_OF_ORGANIZATION, org_id=event.org_id)):
-        if not any(can_act(each.person_id, each.project_id) for each in asks):
+        if not _withdraw_others(tx, asks, lambda ask: can_act(ask.person_id, ask.project_id)):
             _ask_again(tx, asks[0], set())
+
+
+def _withdraw_others(
+    tx: Tx, asks: list[Notification], keeps: Callable[[Notification], bool]
+) -> set[str]:
+    """Returns who still has it."""
+    for each in filterfalse(keeps, asks):
+        tx.delete(each)
+    return {each.person_id for each in filter(keeps, asks)}
 
 
 def _by_decision(asks: list[Notification]) -> list[list[Notification]]:
