@@ -38,7 +38,6 @@ async def test_the_task_page_tells_what_changed_since_the_agent_read_it(
     await page.locator("#sources .receipts").get_by_text("Changed since").wait_for()
 
 
-@sqlite_only
 async def test_a_review_never_folds_away_a_source_that_changed(org, browse, run, jira, clock):
     for number in range(70, 77):
         jira.service.add_issue(f"OPS-{number}", "Keys")
