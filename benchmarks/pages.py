@@ -43,6 +43,7 @@ PAGES = {
     "Board with a common label": "/?label=bug",
     "Board with an unused label": "/?label=zebra",
     "Board with typed filters": "/?q=priority:high,urgent+-label:bug+no:agent",
+    "Board with two unused labels": "/?q=label:zebra,okapi",
     ALL_LABELS: "/",
     "Search for a key": "/?q=WEB-212",
     "Search for a common word": "/?q=test",

@@ -205,6 +205,21 @@ def like_any(text: SQLColumnExpression[str], name: str) -> ColumnElement[bool]:
     return _LikeAny(text, bindparam(name, type_=Json))
 
 
+class _Position(FunctionElement[int]):
+    inherit_cache = True
+
+
+@compiles(_Position)
+def _position(element: _Position, compiler: SQLCompiler, **options: Any) -> str:
+    name = "instr" if compiler.dialect.name == "sqlite" else "strpos"
+    return f"{name}({compiler.process(element.clauses, **options)})"
+
+
+def holds(text: SQLColumnExpression[str | None], part: ColumnElement[str]) -> ColumnElement[bool]:
+    """Letter for letter, and quicker than LIKE."""
+    return _Position(text, part) > literal_column("0")
+
+
 def any_row(rows: Select[str]) -> ColumnElement[bool]:
     """EXISTS over a large table, which PostgreSQL may otherwise answer by hashing all of it."""
     return rows.limit(literal_column("1")).scalar_subquery().is_not(None)

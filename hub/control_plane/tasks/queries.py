@@ -16,7 +16,7 @@ from hub.control_plane.tasks.typed_filters import Clause, clauses_of
 from hub.protocol.base import Page
 from hub.protocol.tasks import TaskQuery, TaskView
 from hub.store.label_keys import label_key
-from hub.store.statements import text_param
+from hub.store.statements import holds, text_param
 from hub.store.tables.task_search import TaskText
 from hub.store.tables.tasks import Task
 from hub.store.tables.teams import Team, TeamProject
@@ -39,7 +39,7 @@ _FILTERS: dict[str, ColumnElement[bool]] = {
     "agent_id": Task.agent_id == bindparam("agent_id"),
     "accountable_id": Task.accountable_id == bindparam("accountable_id"),
     "parent_id": Task.parent_id == bindparam("parent_id"),
-    "label": Task.label_keys.like(text_param("label")),
+    "label": holds(Task.label_keys, text_param("label")),
     "archived": Task.archived_at.is_not(None),
     "not_archived": Task.archived_at.is_(None),
     "deleted": Task.deleted_at.is_not(None),
@@ -85,7 +85,7 @@ def filter_values(
     if query.team_id:
         access.owned(db, actor, Team, query.team_id, "team_id")
     if query.label:
-        filters["label"] = _label_pattern(query.label)
+        filters["label"] = label_key(query.label)
     if query.q and match_text:
         filters["fts5_query" if db.is_sqlite else "tsquery"] = index_query(db, beginnings(query.q))
     with_archived = query.archived or query.deleted or query.q or query.parent_id
@@ -94,28 +94,25 @@ def filter_values(
     return filters | dict(_clause_values([e for e in clauses if e.field != "archived"]))
 
 
-def _label_pattern(label: str) -> str:
-    return label and f"%{label_key(label)}%"
-
-
 def _clause_values(clauses: list[Clause]) -> Iterator[tuple[str, str]]:
     """Each value's name says all that `_clause_conditions` needs to know."""
     for number, (field, values, negated, _) in enumerate(clauses):
         for place, value in enumerate(values):
             name = f"{'none' if negated else 'any'}__{field}__{number}__{place}"
-            yield name, _label_pattern(value) if field == "label" else value
+            yield name, label_key(value) if field == "label" else value
 
 
 def _clause_conditions(filters: tuple[str, ...]) -> Iterator[ColumnElement[bool]]:
     names = (name for name in filters if "__" in name)
     for (wanted, field, _), its_names in groupby(names, lambda name: name.split("__")[:3]):
         values = [text_param(name) for name in its_names]
-        # Never NULL, so that "not Ada's" includes nobody's.
         if field == "label":
-            fits = or_(*(func.coalesce(Task.label_keys, "").like(each) for each in values))
+            fits = or_(*(holds(Task.label_keys, each) for each in values))
+            yield fits if wanted == "any" else Task.label_keys.is_(None) | ~fits
         else:
+            # Never NULL, so that "not Ada's" includes nobody's.
             fits = func.coalesce(getattr(Task, field), "").in_(values)
-        yield fits if wanted == "any" else ~fits
+            yield fits if wanted == "any" else ~fits
 
 
 def filter_conditions(filters: tuple[str, ...]) -> list[ColumnElement[bool]]:

@@ -43,7 +43,7 @@ _FILTERS: dict[str, tuple[str, Callable[[Db, Actor], Choices]]] = {
     "accountable": ("accountable_id", _people),
     "project": ("project_id", lambda *by: ((p.id, (p.key, p.name)) for p in visible_projects(*by))),
     "archived": ("archived", lambda *_: ((True, ("yes", "true")), (False, ("no", "false")))),
-    "no": ("", lambda *_: (("agent_id", ("agent",)), ("label", ("label", "labels")))),
+    "no": ("", lambda *_: (("agent_id", ("agent",)), ("label_keys", ("label", "labels")))),
 }
 _VALUE = re.compile(r'["“]([^"”]*)["”]?|([^\s,]+)')
 _NAME = "|".join([*_FILTERS, "label"])
