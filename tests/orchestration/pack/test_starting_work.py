@@ -97,9 +97,12 @@ async def test_a_review_goes_to_the_accountable_person_else_the_creator_else_the
     new = {"project_id": "OPS", "title": "Fix", "agent_id": org.agent["id"]}
     for _ in range(3):
         await creator.post("/tasks", accountable_id=accountable.id, **new)
-    for number, person in enumerate((accountable, creator, org.owner), 1):
+    # The owner also inherits the two that were open when their people became viewers.
+    for person, numbers in ((accountable, [1]), (creator, [2]), (org.owner, [1, 2, 3])):
         await org.runtime.submit(await org.runtime.claim())
-        assert await told(person, "review") == [f"OPS-{number} is ready for your review: Fix"]
+        assert await told(person, "review") == [
+            f"OPS-{number} is ready for your review: Fix" for number in numbers
+        ]
         if person is not org.owner:
             await org.owner.patch(f"/people/{person.id}", role="viewer")
 
