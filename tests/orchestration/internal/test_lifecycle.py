@@ -119,6 +119,11 @@ async def test_it_pauses_with_one_alert_until_a_probe_succeeds(
         calls = await org.owner.items("/model-calls")
         return [each for each in calls if "Probe" in each["purpose"] and each["error"]]
 
+    async def both_runs_ended():
+        return not (await org.owner.get("/activity"))["working"]
+
+    # A pause that began before the skip and committed after it would make a second probe due.
+    await until(both_runs_ended)
     await skip_to_probe(org, pass_time, 31)
     assert len(await until(probed)) == 1
     provider.heal()
