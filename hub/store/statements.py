@@ -163,20 +163,39 @@ def sql(source: ClauseElement) -> Statement[Any]:
     return Statement(source)
 
 
-class _Among(FunctionElement[bool]):
+class _ByDialect(FunctionElement[Any]):
+    """SQL that the two databases spell differently. `{0}` and `{1}` stand for its arguments."""
+
     inherit_cache = True
+    sqlite: str
+    postgresql: str
 
 
-@compiles(_Among, "sqlite")
-def _among_on_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
-    column, values = (compiler.process(clause, **options) for clause in element.clauses)
-    return f"{column} IN (SELECT value FROM json_each({values}))"
+@compiles(_ByDialect)
+def _spell(element: _ByDialect, compiler: SQLCompiler, **options: Any) -> str:
+    text = element.sqlite if compiler.dialect.name == "sqlite" else element.postgresql
+    return text.format(*(compiler.process(clause, **options) for clause in element.clauses))
 
 
-@compiles(_Among)
-def _among_on_postgresql(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
-    column, values = (compiler.process(clause, **options) for clause in element.clauses)
-    return f"{column} = ANY(ARRAY(SELECT json_array_elements_text(({values})::text::json)))"
+_AS_ARRAY = "ARRAY(SELECT json_array_elements_text(({1})::text::json))"
+
+
+class _Among(_ByDialect):
+    inherit_cache = True
+    sqlite = "{0} IN (SELECT value FROM json_each({1}))"
+    postgresql = f"{{0}} = ANY({_AS_ARRAY})"
+
+
+class _LikeAny(_ByDialect):
+    inherit_cache = True
+    sqlite = "EXISTS (SELECT 1 FROM json_each({1}) WHERE {0} LIKE value)"
+    postgresql = f"{{0}} LIKE ANY({_AS_ARRAY})"
+
+
+class _Position(_ByDialect):
+    inherit_cache = True
+    sqlite = "instr({0}, {1})"
+    postgresql = "strpos({0}, {1})"
 
 
 def among(column: SQLColumnExpression[Any], name: str) -> ColumnElement[bool]:
@@ -184,35 +203,9 @@ def among(column: SQLColumnExpression[Any], name: str) -> ColumnElement[bool]:
     return _Among(column, bindparam(name, type_=Json))
 
 
-class _LikeAny(FunctionElement[bool]):
-    inherit_cache = True
-
-
-@compiles(_LikeAny, "sqlite")
-def _like_any_on_sqlite(element: _LikeAny, compiler: SQLCompiler, **options: Any) -> str:
-    text, patterns = (compiler.process(clause, **options) for clause in element.clauses)
-    return f"EXISTS (SELECT 1 FROM json_each({patterns}) WHERE {text} LIKE value)"
-
-
-@compiles(_LikeAny)
-def _like_any_on_postgresql(element: _LikeAny, compiler: SQLCompiler, **options: Any) -> str:
-    text, patterns = (compiler.process(clause, **options) for clause in element.clauses)
-    return f"{text} LIKE ANY(ARRAY(SELECT json_array_elements_text(({patterns})::text::json)))"
-
-
 def like_any(text: SQLColumnExpression[str], name: str) -> ColumnElement[bool]:
     """As `among`, for a list of LIKE patterns."""
     return _LikeAny(text, bindparam(name, type_=Json))
-
-
-class _Position(FunctionElement[int]):
-    inherit_cache = True
-
-
-@compiles(_Position)
-def _position(element: _Position, compiler: SQLCompiler, **options: Any) -> str:
-    name = "instr" if compiler.dialect.name == "sqlite" else "strpos"
-    return f"{name}({compiler.process(element.clauses, **options)})"
 
 
 def holds(text: SQLColumnExpression[str | None], part: ColumnElement[str]) -> ColumnElement[bool]:
