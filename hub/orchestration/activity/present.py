@@ -7,7 +7,7 @@ from typing import get_args
 from sqlalchemy import bindparam, case, exists, func, select
 
 from hub.control_plane.runs.presence import Presence
-from hub.orchestration.inbox.handing_on import asked_by_task, holder_among
+from hub.orchestration.inbox.asks import asked_by_task, holder_among
 from hub.protocol.activity import Holder, NamedTask, Party, ProjectWork, Stage, Waiting, Working
 from hub.protocol.words import OPEN
 from hub.store.schema import Moment
@@ -96,7 +96,7 @@ def stages(db: Db, org_id: str, project_ids: list[str]) -> tuple[dict[Stage, int
     staged = db.all(_STAGED, project_ids=project_ids)
     for stage, task_id, accountable_id, orchestrator, key, since in staged:
         counts[stage] += 1
-        person = holder_among(asked[task_id], accountable_id)
+        person = holder_among(asked.get(task_id, []), accountable_id)
         holder = orchestrator if stage == "orchestrators" else person
         held[stage].setdefault(holder, []).append((since, key))
     waiting = [

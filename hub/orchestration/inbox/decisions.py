@@ -11,10 +11,10 @@ from sqlalchemy import ColumnElement, Select, bindparam, exists, func, select
 from hub.connectors.proposals.queries import proposal_view
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
-from hub.control_plane.notifications import count_unread_notices, has_topic
+from hub.control_plane.notifications import count_unread_notices
 from hub.orchestration.approvals import own_approvals
+from hub.orchestration.inbox.asks import ASKS_FOR_ANSWER, ASKS_FOR_REVIEW, asks_since
 from hub.protocol.inbox import Decisions, WaitingOnTask
-from hub.protocol.notifications import Topic
 from hub.store.statements import sql
 from hub.store.tables.notifications import Notification
 from hub.store.tables.proposals import Proposal
@@ -24,19 +24,6 @@ from hub.store.transaction import Db
 
 MAX_OF_A_KIND = 100
 MAX_EXCERPT_CHARS = 4000
-
-
-def _asks(topic: Topic, since_id: Any) -> ColumnElement[bool]:
-    return (Notification.id > func.coalesce(since_id, "")) & has_topic(topic)
-
-
-# Of a task and one of its notifications.
-ASKS_FOR_REVIEW = (Task.status == "in_review") & _asks("reviews", Task.submission_id)
-ASKS_FOR_ANSWER = (
-    (Task.status == "in_progress")
-    & Task.question_id.is_not(None)
-    & _asks("questions", Task.question_id)
-)
 
 
 def _told(asks: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -69,7 +56,7 @@ _PROPOSALS = sql(
         Proposal.org_id == bindparam("org_id"),
         Proposal.state == "pending",
         Task.deleted_at.is_(None),
-        _told(_asks("proposals", Proposal.id)),
+        _told(asks_since("proposals", Proposal.id)),
     )
     .order_by(Proposal.id)
     .limit(MAX_OF_A_KIND)

@@ -5,61 +5,16 @@ from collections.abc import Callable
 from functools import cache
 from itertools import filterfalse
 
-from sqlalchemy import ColumnElement, bindparam, select, union_all
-
 from hub.control_plane.notifications import notify, topic_of
 from hub.control_plane.responsible import able_to_act, answerable_for
-from hub.orchestration.inbox.decisions import ASKS_FOR_ANSWER, ASKS_FOR_REVIEW
-from hub.store.statements import Statement, sql
+from hub.orchestration.inbox.asks import OPEN_IN_ORGANIZATION, OPEN_IN_TASK
 from hub.store.tables.notifications import Notification
-from hub.store.tables.people import Project
-from hub.store.tables.proposals import Proposal
 from hub.store.tables.system import Event
 from hub.store.tables.tasks import Task
-from hub.store.transaction import Db, Tx
+from hub.store.transaction import Tx
 
 # After any of these, someone may be unable to act in a project.
 LOSSES = ("person.updated", "project.updated", "project.member_removed")
-
-
-def _open_asks(tasks: ColumnElement[bool]) -> Statement[Notification]:
-    asks = select(Notification.id).join(Task, Task.id == Notification.task_id).where(tasks)
-    for_proposals = asks.where(
-        Proposal.org_id == bindparam("org_id"),
-        Proposal.state == "pending",
-        Proposal.task_id == Task.id,
-        Notification.path == "/proposals/" + Proposal.id,
-    )
-    ids = union_all(asks.where(ASKS_FOR_REVIEW), asks.where(ASKS_FOR_ANSWER), for_proposals)
-    return sql(select(Notification).where(Notification.id.in_(ids)).order_by(Notification.id))
-
-
-_OF_TASK = _open_asks(Task.id == bindparam("task_id"))
-_OF_ORGANIZATION = _open_asks(
-    Task.project_id.in_(select(Project.id).where(Project.org_id == bindparam("org_id")))
-)
-
-
-def reviewer_of(db: Db, task: Task) -> str:
-    asked = _who_was_asked(db.all(_OF_TASK, org_id=task.org_id, task_id=task.id))
-    return holder_among(asked[task.id], task.accountable_id)
-
-
-def asked_by_task(db: Db, org_id: str) -> dict[str, list[str]]:
-    """Who has each open review or question in their Inbox."""
-    return _who_was_asked(db.all(_OF_ORGANIZATION, org_id=org_id))
-
-
-def holder_among(asked: list[str], accountable_id: str) -> str:
-    return asked[0] if asked and accountable_id not in asked else accountable_id
-
-
-def _who_was_asked(asks: list[Notification]) -> dict[str, list[str]]:
-    asked = defaultdict(list)
-    for each in asks:
-        if each.task_id and topic_of(each.kind) != "proposals":
-            asked[each.task_id].append(each.person_id)
-    return asked
 
 
 def after_reassigning(tx: Tx, event: Event) -> None:
@@ -72,13 +27,13 @@ def after_reassigning(tx: Tx, event: Event) -> None:
             return ask.person_id == change["to"] or ask.kind.endswith(".reminder")
         return bool(ask.person_id != change["from"])
 
-    for asks in _by_decision(tx.all(_OF_TASK, org_id=event.org_id, task_id=event.task_id)):
+    for asks in _by_decision(tx.all(OPEN_IN_TASK, org_id=event.org_id, task_id=event.task_id)):
         _ask_again(tx, asks[0], _withdraw_others(tx, asks, keeps))
 
 
 def after_a_loss(tx: Tx, event: Event) -> None:
     can_act = cache(lambda person_id, project_id: bool(able_to_act(tx, [person_id], project_id)))
-    for asks in _by_decision(tx.all(_OF_ORGANIZATION, org_id=event.org_id)):
+    for asks in _by_decision(tx.all(OPEN_IN_ORGANIZATION, org_id=event.org_id)):
         if not _withdraw_others(tx, asks, lambda ask: can_act(ask.person_id, ask.project_id)):
             _ask_again(tx, asks[0], set())
 

@@ -18,7 +18,7 @@ from hub.control_plane.tasks.editing import INSTRUCTION_FIELDS
 from hub.control_plane.tasks.instructions import on_older_instructions
 from hub.control_plane.tasks.reviews import pending_submission
 from hub.errors import Invalid
-from hub.orchestration.inbox.handing_on import reviewer_of
+from hub.orchestration.inbox.asks import reviewer_of
 from hub.orchestration.review import choices
 from hub.protocol.reviews import ProjectReview, ProjectReviewChange, ReviewStatus
 from hub.protocol.words import WaitingOn
