@@ -41,6 +41,7 @@ PAGES = {
     "My tasks, as a list": "/mine?view=list",
     "Board with a rare filter": "/?priority=urgent&label=a11y",
     "Board with a common label": "/?label=bug",
+    "Board, rare and with no label": "/?q=priority:urgent+agent:triager+assignee:hana",
     "Board with an unused label": "/?label=zebra",
     "Board with typed filters": "/?q=priority:high,urgent+-label:bug+no:agent",
     "Board with two unused labels": "/?q=label:zebra,okapi",

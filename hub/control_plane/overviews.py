@@ -8,16 +8,18 @@ from sqlalchemy import Integer, bindparam, desc, func, select, true
 from hub.control_plane import access
 from hub.control_plane.actors import Actor
 from hub.control_plane.paging import Listing
+from hub.control_plane.tasks.closed_by_label import closed_by_label
 from hub.control_plane.tasks.queries import (
     MOST_SHAPES,
     filter_conditions,
     filter_values,
     project_conditions,
     task_conditions,
+    wanted_labels,
 )
 from hub.protocol.base import MAX_PAGE_SIZE, PageQuery
 from hub.protocol.tasks import TaskQuery
-from hub.protocol.words import STATUS_NAMES
+from hub.protocol.words import CLOSED, STATUS_NAMES
 from hub.store.statements import Statement, among, sql
 from hub.store.tables.people import Project
 from hub.store.tables.runs import Submission
@@ -76,11 +78,14 @@ class Timeline:
 
 
 @lru_cache(MOST_SHAPES)
-def _column(filters: tuple[str, ...], on_sqlite: bool) -> Statement[tuple[Task, int]]:
+def _column(filters: tuple[str, ...], on_sqlite: bool, closed: bool) -> Statement[tuple[Task, int]]:
     """One pass finds the page and the count, since a rare filter makes it a long one."""
     counted = bindparam("counted", type_=Integer)
     found = select(Task.id, Task.updated_at).where(*filter_conditions(filters))
-    if not on_sqlite and "not_archived" in filters and "parent_id" not in filters:
+    is_long = "not_archived" in filters and "parent_id" not in filters
+    if is_long and on_sqlite and closed and wanted_labels(filters):
+        found = closed_by_label(filters)
+    elif is_long and not on_sqlite:
         # PostgreSQL would sort the whole column. It stops early only within one project, and only
         # if the order names each column of the index that is not compared for equality.
         project = Project.__table__.alias()
@@ -109,7 +114,9 @@ def board_column(db: Db, actor: Actor, query: TaskQuery, skip: int) -> tuple[lis
     filters, limit = filter_values(db, actor, query), query.limit + 1
     lengths = {"limit": limit, "skip": skip, "counted": max(MOST_COUNTED, skip + limit)}
     rows = db.all(
-        _column(tuple(filters), db.is_sqlite), **lengths, **filters | access.viewer(actor)
+        _column(tuple(filters), db.is_sqlite, query.status in CLOSED),
+        **lengths,
+        **filters | access.viewer(actor),
     )
     count = min(rows[0][1], MOST_COUNTED) if rows else 0
     return [task for task, _ in rows[: query.limit]], count, len(rows) == limit

@@ -1,8 +1,12 @@
 """Typed filters against a plain reading of what they say."""
 
 import random
+from functools import partial
 
 import pytest
+
+from hub.control_plane.overviews import board_column
+from hub.protocol.tasks import TaskQuery
 
 VALUES = {
     "status": ["backlog", "todo", "cancelled"],
@@ -59,6 +63,26 @@ async def test_lists_and_searches_give_the_tasks_that_the_filters_mean(org):
         searched = await org.owner.items("/tasks/search", q=f"gate {typed}")
         assert {e["key"] for e in listed} == {e["task"]["key"] for e in searched} == meant, typed
         found_some += bool(meant)
+    assert found_some > 30
+
+
+async def test_a_closed_column_has_the_tasks_that_the_list_has(org, hub):
+    dice, found_some = random.Random(9), 0
+    await make_tasks(org, dice)
+    closed = await org.owner.items("/tasks", status="cancelled")
+    archived = next(each for each in closed if each["labels"])
+    await org.owner.post(f"/tasks/{archived['id']}/archive")
+    await org.owner.patch("/projects/WEB", private=True)
+    viewers = [org.owner, await org.add_person()]
+    for _ in range(80):
+        viewer, name = dice.choice(viewers), dice.choice(["label", "label", "priority"])
+        asked = {"status": "cancelled", "filters": clause(dice, name)[0]}
+        asked |= dice.choice([{}, {"label": dice.choice(VALUES["label"])}, {"project_id": "OPS"}])
+        listed = {each["key"] for each in await viewer.items("/tasks", **asked)}
+        read = partial(board_column, actor=viewer.actor, query=TaskQuery(**asked), skip=0)
+        tasks, count, _ = await hub.store.read(read)
+        assert ({each.key for each in tasks}, count) == (listed, len(listed)), asked
+        found_some += bool(listed)
     assert found_some > 30
 
 

@@ -95,19 +95,37 @@ def filter_values(
 
 
 def _clause_values(clauses: list[Clause]) -> Iterator[tuple[str, str]]:
-    """Each value's name says all that `_clause_conditions` needs to know."""
+    """Each value's name says all that `_clauses` needs to know."""
     for number, (field, values, negated, _) in enumerate(clauses):
         for place, value in enumerate(values):
             name = f"{'none' if negated else 'any'}__{field}__{number}__{place}"
             yield name, label_key(value) if field == "label" else value
 
 
-def _clause_conditions(filters: tuple[str, ...]) -> Iterator[ColumnElement[bool]]:
+def _clauses(filters: tuple[str, ...]) -> Iterator[tuple[str, str, list[ColumnElement[str]]]]:
     names = (name for name in filters if "__" in name)
     for (wanted, field, _), its_names in groupby(names, lambda name: name.split("__")[:3]):
-        values = [text_param(name) for name in its_names]
+        yield wanted, field, [text_param(name) for name in its_names]
+
+
+def wanted_labels(filters: tuple[str, ...]) -> list[list[ColumnElement[str]]]:
+    """A task needs one key from each list."""
+    typed = [
+        keys for wanted, field, keys in _clauses(filters) if (wanted, field) == ("any", "label")
+    ]
+    return [[text_param("label")], *typed] if "label" in filters else typed
+
+
+def has_any_label(
+    label_keys: SQLColumnExpression[str | None], keys: list[ColumnElement[str]]
+) -> ColumnElement[bool]:
+    return or_(*(holds(label_keys, each) for each in keys))
+
+
+def _clause_conditions(filters: tuple[str, ...]) -> Iterator[ColumnElement[bool]]:
+    for wanted, field, values in _clauses(filters):
         if field == "label":
-            fits = or_(*(holds(Task.label_keys, each) for each in values))
+            fits = has_any_label(Task.label_keys, values)
             yield fits if wanted == "any" else Task.label_keys.is_(None) | ~fits
         else:
             # Never NULL, so that "not Ada's" includes nobody's.

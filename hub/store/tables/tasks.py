@@ -6,11 +6,14 @@ from typing import Any
 from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint
 
 from hub.protocol.words import ActorKind, Breaker, CommentKind, Halt, Priority, Status, WaitingOn
-from hub.store.schema import Mapped, OrgRow, mapped_column, partial_index
+from hub.store.schema import Mapped, OrgRow, after_create, mapped_column, partial_index
 
 AT_ONCE = datetime(2000, 1, 1, tzinfo=UTC)
 # With these in its index, a board's filter reads no task that it leaves out.
 _FILTERED = ("id", "priority", "agent_id", "accountable_id", "label_keys")
+CLOSED_WITH_LABELS = (
+    "status IN ('done', 'cancelled') AND archived_at IS NULL AND label_keys IS NOT NULL"
+)
 
 
 class Task(OrgRow):
@@ -96,6 +99,15 @@ class Task(OrgRow):
     description_words: Mapped[str | None]
     # For the filter: see `label_keys`.
     label_keys: Mapped[str | None]
+
+
+# Written once as a task closes, so that work on an open task does not pay for it.
+after_create(
+    Task,
+    "sqlite",
+    "CREATE INDEX closed_by_labels ON tasks (project_id, status, label_keys, archived_at, "
+    f"updated_at, id, priority, agent_id, accountable_id) WHERE {CLOSED_WITH_LABELS}",
+)
 
 
 class Dependency(OrgRow):

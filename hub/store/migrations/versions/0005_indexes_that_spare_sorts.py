@@ -1,4 +1,4 @@
-"""Lets the dashboard and the Label menu group rows without sorting them."""
+"""Indexes for the dashboard, the Label menu, and closed columns that are filtered by label."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -21,3 +21,9 @@ def upgrade() -> None:
         sqlite_where=labelled,
         postgresql_where=labelled,
     )
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(
+            "CREATE INDEX closed_by_labels ON tasks (project_id, status, label_keys, archived_at, "
+            "updated_at, id, priority, agent_id, accountable_id) WHERE "
+            "status IN ('done', 'cancelled') AND archived_at IS NULL AND label_keys IS NOT NULL"
+        )
